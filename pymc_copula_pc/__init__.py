@@ -1,0 +1,1 @@
+"""Bayesian copula modelling in PyMC, with penalised-complexity priors."""

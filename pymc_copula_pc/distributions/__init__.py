@@ -1,0 +1,1 @@
+"""The PyMC classes: copulas, `Joint`, priors and their transforms."""

@@ -1,0 +1,1 @@
+"""The mathematics of each copula, as PyTensor graphs. Knows nothing of PyMC."""

@@ -1,0 +1,1 @@
+"""Quadrature, evidence, Bayes factors and prediction."""

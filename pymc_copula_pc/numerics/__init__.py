@@ -1,0 +1,1 @@
+"""Special functions, log-space arithmetic and root finding. Knows nothing of copulas."""

@@ -1,0 +1,1 @@
+"""Junction trees, vines and their learning from data. Knows nothing of PyMC."""
