@@ -1,0 +1,36 @@
+"""Elementwise loops for PyTensor's JAX back end, which has none."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from pytensor.link.jax.dispatch import jax_funcify
+from pytensor.scalar.loop import ScalarLoop
+
+
+@jax_funcify.register(ScalarLoop)
+def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
+    body = jax_funcify(op.fgraph)
+    n_state = len(op.outputs) - op.is_while
+
+    def loop(max_steps: Any, *inputs: Any) -> Any:
+        max_steps, *values = jnp.broadcast_arrays(max_steps, *inputs)
+        args = values[n_state:]
+
+        def advance(carry: Any) -> Any:
+            count, state, done = carry
+            active = ~done & (count < max_steps)
+            results = body(*state, *args)
+            state = [jnp.where(active, new, old) for new, old in zip(results, state, strict=False)]
+            return count + 1, state, done | (active & results[-1]) if op.is_while else done
+
+        _, state, done = jax.lax.while_loop(
+            lambda carry: jnp.any(~carry[2] & (carry[0] < max_steps)),
+            advance,
+            (0, values[:n_state], jnp.zeros(max_steps.shape, dtype=bool)),
+        )
+        outputs = [*state, done] if op.is_while else state
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    return loop

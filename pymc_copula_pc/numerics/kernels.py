@@ -1,0 +1,118 @@
+"""Elementwise kernels: ordinary tensor functions packed into one scalar operation.
+
+A kernel is a single node of the graph, so it compiles quickly, no rewrite disturbs its
+arithmetic, and it may loop for as long as each element needs. It has no gradient of its own:
+`markers.with_derivatives` supplies one. A function is traced once, so pass the same object
+(defined at module level, or hashable) each time, and use only elementwise operations in it.
+"""
+
+import importlib
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from typing import Any
+
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+from pytensor.compile.mode import optdb
+from pytensor.graph.basic import Variable
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import graph_rewriter
+from pytensor.graph.traversal import io_toposort
+from pytensor.scalar.loop import ScalarLoop
+from pytensor.tensor.elemwise import Elemwise
+
+from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.markers import Marker, Rule, with_derivatives
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+
+def special(rule: Rule) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
+    """Decorate a special function: one kernel, whose derivatives are ``rule(value, *args)``."""
+
+    def decorate(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        @wraps(function)
+        def call(*args: Any) -> Tensor:
+            inputs = [as_float(arg) for arg in args]
+            return with_derivatives(fuse(function, *inputs), inputs, rule)
+
+        return call
+
+    return decorate
+
+
+def fuse(function: Callable[..., Tensor], *args: Any) -> Tensor:
+    """``function(*args)`` as one node."""
+    return _composite(function, len(args))(*map(as_float, args))
+
+
+def iterate(
+    step: Callable[..., Sequence[Tensor]],
+    state: Sequence[Any],
+    args: Sequence[Any],
+    max_steps: Any,
+) -> list[Tensor]:
+    """Repeat ``*state, done = step(*state, *args)`` on each element until it is done.
+
+    ``max_steps`` may differ between elements. Where it is 0 the state comes back as it went in,
+    at no cost, which makes a loop a lazy branch as well.
+    """
+    loop = _loop(step, len(state), len(args))
+    steps = pt.as_tensor(max_steps).astype("int64")
+    return loop(steps, *map(as_float, state), *map(as_float, args))[:-1]
+
+
+@cache
+def _composite(function: Callable[..., Tensor], arity: int) -> Elemwise:
+    inputs = [pt.dscalar() for _ in range(arity)]
+    return Elemwise(ps.Composite(*_as_scalar_graph(inputs, [function(*inputs)])))
+
+
+@cache
+def _loop(step: Callable[..., Sequence[Tensor]], n_state: int, n_args: int) -> Elemwise:
+    inputs = [pt.dscalar() for _ in range(n_state + n_args)]
+    *state, done = step(*inputs)
+    scalars, (*update, until) = _as_scalar_graph(inputs, [*map(as_float, state), done])
+    # A loop refuses outputs that are its inputs, or one another.
+    update = [ps.identity(value) for value in update]
+    return Elemwise(ScalarLoop(scalars[:n_state], update, scalars[n_state:], until))
+
+
+def _as_scalar_graph(
+    inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+) -> tuple[list[Variable], list[Variable]]:
+    scalars = {x: ps.float64() for x in inputs}
+
+    def lookup(x: Tensor) -> Variable:
+        return scalars[x] if x in scalars else ps.constant(evaluate(x)[()], dtype=x.dtype)
+
+    for node in io_toposort(inputs, outputs):
+        if not any(x in scalars for x in node.inputs) and is_constant(node.outputs[0]):
+            continue
+        args = [lookup(x) for x in node.inputs]
+        if isinstance(node.op, Marker):
+            results = args[:1]
+        elif not isinstance(node.op, Elemwise):
+            raise TypeError(f"A kernel holds only elementwise operations, and {node.op} is not.")
+        elif isinstance(inner := node.op.scalar_op, ps.Composite):
+            results = _inline(inner.fgraph, args)
+        else:
+            results = inner(*args, return_list=True)
+        scalars.update(zip(node.outputs, results, strict=True))
+    return [scalars[x] for x in inputs], [lookup(x) for x in outputs]
+
+
+def _inline(graph: FunctionGraph, args: Sequence[Variable]) -> list[Variable]:
+    copies = dict(zip(graph.inputs, args, strict=True))
+    for node in graph.toposort():
+        results = node.op(*(copies.get(x, x) for x in node.inputs), return_list=True)
+        copies.update(zip(node.outputs, results, strict=True))
+    return [copies.get(x, x) for x in graph.outputs]
+
+
+@graph_rewriter
+def _load_jax_loops(fgraph: FunctionGraph) -> None:
+    importlib.import_module("pymc_copula_pc.numerics.jax_loops")
+
+
+# JAX is optional and slow to import, so its loops are registered when it first compiles a graph.
+optdb.register("load_copula_jax_loops", _load_jax_loops, "jax", position=101)

@@ -1,0 +1,65 @@
+"""Elementwise root finding, differentiable by the implicit function theorem."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+
+from pymc_copula_pc.numerics.kernels import iterate
+from pymc_copula_pc.numerics.markers import with_derivatives
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+Equation = Callable[..., tuple[Tensor, Tensor]]
+
+_MAX_STEPS = 200
+# A Newton step this small leaves an error of about its square.
+_LAST_STEP = 1e-9
+
+
+def find_root(equation: Equation, start: Any, *args: Any) -> Tensor:
+    """The x on the real line at which an increasing function is zero.
+
+    ``equation(x, *args)`` returns the function and its slope, and is traced as a kernel.
+    Newton's method runs inside a bracket, which is halved whenever it makes poor progress.
+    """
+    inputs = [as_float(arg) for arg in args]
+    root, *_ = iterate(_Step(equation), [start, -np.inf, np.inf, np.inf], inputs, _MAX_STEPS)
+    return with_derivatives(root, inputs, _Partials(equation))
+
+
+@dataclass(frozen=True)
+class _Step:
+    equation: Equation
+
+    def __call__(
+        self, x: Tensor, low: Tensor, high: Tensor, last_error: Tensor, *args: Tensor
+    ) -> list[Tensor]:
+        value, slope = self.equation(x, *args)
+        low, high = pt.switch(value < 0, x, low), pt.switch(value < 0, high, x)
+        newton = x - value / slope
+        scale = 1 + abs(x)
+        settled = (abs(newton - x) < _LAST_STEP * scale) & (abs(value) < 1e-5 * scale)
+        closed = high - low < np.inf
+        progress = ~closed | (abs(value) < 0.5 * last_error)
+        trusted = settled | ((newton > low) & (newton < high) & progress)
+        middle = pt.sinh((pt.arcsinh(low) + pt.arcsinh(high)) / 2)
+        fallback = pt.switch(closed, middle, x + pt.switch(value < 0, 2, -2) * scale)
+        done = settled | (high - low < 1e-15 * scale) | pt.isnan(value)
+        x = pt.switch(pt.isnan(value), np.nan, pt.switch(trusted, newton, fallback))
+        return [x, low, high, abs(value), done]
+
+
+@dataclass(frozen=True)
+class _Partials:
+    equation: Equation
+
+    def __call__(self, root: Tensor, *args: Tensor) -> list[Tensor]:
+        # Copies, so that each partial is taken element by element with the root held fixed.
+        copies = [pt.second(root, arg) for arg in args]
+        value, slope = self.equation(root, *copies)
+        partials = pt.grad(
+            value.sum(), copies, consider_constant=[root], disconnected_inputs="ignore"
+        )
+        return [-partial / slope for partial in partials]
