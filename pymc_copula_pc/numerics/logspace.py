@@ -82,3 +82,11 @@ def log_cosh(x: Tensor) -> Tensor:
     size = magnitude(x)
     near = pt.log1p(2 * pt.sinh(pt.minimum(size, 20.0) / 2) ** 2)
     return pt.switch(size < 20, near, size - np.log(2))
+
+
+def log1pmx(x: Tensor) -> Tensor:
+    """log(1 + x) − x."""
+    small = abs(x) < 0.01
+    near = pt.switch(small, x, 0.0)
+    series = near**2 * polynomial(near, [(-1) ** (k + 1) / k for k in range(2, 10)])
+    return pt.switch(small, series, pt.log1p(x) - x)

@@ -1,0 +1,102 @@
+"""Frank's copula: C = −log(1 + (e^−δu − 1)(e^−δv − 1) / (e^−δ − 1)) / δ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy.special import zeta
+
+from pymc_copula_pc.families.domains import Unbounded
+from pymc_copula_pc.families.family import Family
+from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.logspace import exprel, log_add, log_scaled_log1p
+from pymc_copula_pc.numerics.tensors import Tensor, magnitude, ordered, polynomial
+
+_K = np.arange(1, 21)
+# B₂ₖ / (2k)!, the Taylor coefficients behind the Debye function.
+_BERNOULLI = (-1.0) ** (_K + 1) * 2 * zeta(2 * _K) / (2 * np.pi) ** (2 * _K)
+_SERIES_BELOW = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Frank(Family):
+    """Any real ``delta``, with independence at 0 and no tail dependence.
+
+    The formulas are for δ ≥ 0, where no exponential overflows. A negative δ reflects v.
+    """
+
+    name = "Frank"
+    domain = Unbounded(independence=0.0, scale=6.0)
+    delta: Tensor
+
+    @property
+    def _size(self) -> Tensor:
+        return magnitude(self.delta)
+
+    def _reflect(self, v: Point) -> Point:
+        return Point.where(self.delta < 0, v.flip(), v)
+
+    def _rise(self, x: Tensor) -> Tensor:
+        """(1 − e^−δx) / δ, which is x at δ = 0."""
+        return x * exprel(-self._size * x)
+
+    def _log_rise(self, log_x: Tensor, x: Tensor) -> Tensor:
+        return log_x + pt.log(exprel(-self._size * x))
+
+    def _denominator(self, u: Tensor, v: Tensor) -> Tensor:
+        """(1 − e^−δ − (1 − e^−δu)(1 − e^−δv)) e^(δ min(u, v)) / δ, as a sum of positive terms."""
+        low, high = ordered(u, v)
+        return self._rise(high) + pt.exp(-self._size * (high - low)) * self._rise(1 - high)
+
+    def log_pdf(self, u: Point, v: Point) -> Tensor:
+        x, y = u.u, pt.switch(self.delta < 0, v.complement, v.u)
+        low, high = ordered(x, y)
+        log_top = pt.log(exprel(-self._size)) - self._size * (high - low)
+        return log_top - 2 * pt.log(self._denominator(x, y))
+
+    def conditional(self, v: Point, given: Point) -> Point:
+        v = self._reflect(v)
+        odds = self._log_rise(v.log_cdf, v.u) - self._log_rise(v.log_sf, v.complement)
+        return self._reflect(Point.from_logit(self._size * (v.u - given.u) + odds))
+
+    def inverse_conditional(self, w: Point, given: Point) -> Point:
+        size, logit = self._size, pt.switch(self.delta < 0, -w.logit, w.logit)
+
+        def log_tail(logit: Tensor, u: Tensor) -> Tensor:
+            return log_scaled_log1p(size, pt.log(exprel(-size)) - log_add(-logit - size * u, -size))
+
+        tails = Point(log_tail(logit, given.u), log_tail(-logit, given.complement))
+        return self._reflect(tails.balanced())
+
+    def log_box(self, a: Interval, b: Interval) -> Tensor:
+        # The four corners' logarithms combine into one, of 1 plus a product.
+        size, b = self._size, Interval.where(self.delta < 0, b.flip(), b)
+        lower, upper = (a.lower.u, b.lower.u), (a.upper.u, b.upper.u)
+        log_product = (
+            pt.log(exprel(-size))
+            + sum(self._log_rise(side.log_width, pt.exp(side.log_width)) for side in (a, b))
+            + size * (ordered(*upper)[0] - ordered(*lower)[1])
+            - pt.log(self._denominator(*lower) * self._denominator(*upper))
+        )
+        return log_scaled_log1p(size, log_product)
+
+    def _split(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Whether to use a series, δ for the series, and |δ| and 1 − D₁(|δ|) for the rest."""
+        near = self._size < _SERIES_BELOW
+        far = pt.switch(near, _SERIES_BELOW, self._size)
+        x = far[..., None]
+        integral = np.pi**2 / 6 - (pt.exp(-_K * x) * (x / _K + 1 / _K**2)).sum(axis=-1)
+        return near, pt.switch(near, self.delta, 0.0), far, 1 - integral / far
+
+    def kendall_tau(self) -> Tensor:
+        near, delta, far, deficit = self._split()
+        series = delta * polynomial(delta**2, 4 * _BERNOULLI / (2 * _K + 1))
+        return pt.switch(near, series, pt.sign(self.delta) * (1 - 4 * deficit / far))
+
+    def tail_dependence(self, first_upper: bool, second_upper: bool) -> Tensor:
+        return 0 * self.delta
+
+    def kl(self) -> Tensor:
+        near, delta, far, deficit = self._split()
+        series = delta**2 * polynomial(delta**2, _BERNOULLI * (2 / (2 * _K + 1) - 1 / (2 * _K)))
+        return pt.switch(near, series, -pt.log(exprel(-far)) - 2 * deficit)

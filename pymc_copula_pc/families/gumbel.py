@@ -1,0 +1,100 @@
+"""Gumbel's copula: C = exp(−A), with A = (x^δ + y^δ)^(1/δ), x = −log u and y = −log v."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy.special import digamma, factorial
+
+from pymc_copula_pc.families.domains import Unbounded
+from pymc_copula_pc.families.family import Family
+from pymc_copula_pc.families.increments import log_box_share, log_secant
+from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.exponential_integral import remainder
+from pymc_copula_pc.numerics.logspace import (
+    log_add,
+    log_expm1,
+    log_exprel,
+    log_plus,
+    log_softplus,
+    log_subtract,
+)
+from pymc_copula_pc.numerics.roots import find_root
+from pymc_copula_pc.numerics.tensors import Tensor, ordered, polynomial
+
+
+@dataclass(frozen=True, eq=False)
+class Gumbel(Family):
+    """``delta`` ≥ 1, with independence at 1 and dependence in the upper tail.
+
+    The formulas are in log x and log y, because x^δ overflows and x underflows.
+    """
+
+    name = "Gumbel"
+    domain = Unbounded(independence=1.0, one_sided=True, scale=0.5)
+    delta: Tensor
+
+    def log_pdf(self, u: Point, v: Point) -> Tensor:
+        delta = self.delta
+        low, high = ordered(u.loglog, v.loglog)
+        near, far = ordered(-u.log_cdf, -v.log_cdf)
+        stretch = pt.softplus(delta * (low - high)) / delta  # log(A / max(x, y))
+        powers = (delta - 1) * (low - high) + (1 - 2 * delta) * stretch - high
+        return near - far * pt.expm1(stretch) + powers + log_plus(high + stretch, delta - 1)
+
+    def conditional(self, v: Point, given: Point) -> Point:
+        delta = self.delta
+        log_stretch = log_softplus(delta * (v.loglog - given.loglog)) - pt.log(delta)
+        return Point.from_loglog(_loglog_conditional(log_stretch, given.loglog, delta))
+
+    def inverse_conditional(self, w: Point, given: Point) -> Point:
+        delta, log_x = self.delta, given.loglog
+        # Two upper bounds, from which Newton's method descends to the root.
+        start = pt.minimum(w.loglog - log_plus(log_x, delta - 1), log_softplus(w.loglog - log_x))
+        log_stretch = find_root(_stretch_equation, start, w.loglog, log_x, delta)
+        return Point.from_loglog(log_x + log_expm1(log_stretch + pt.log(delta)) / delta)
+
+    def log_box(self, a: Interval, b: Interval) -> Tensor:
+        delta = self.delta
+        log_t = log_add(delta * a.upper.loglog, delta * b.upper.loglog)
+        small, large = ordered(
+            *(log_subtract(delta * x.lower.loglog, delta * x.upper.loglog) for x in (a, b))
+        )
+        slope = log_secant(delta, log_t, small)
+        flattening = -pt.expm1(log_secant(delta, log_add(log_t, large), small) - slope)
+        falls = small + slope, large + log_secant(delta, log_t, large)
+        return log_box_share(*falls, flattening, falls[0]) - pt.exp(log_t / delta)
+
+    def kendall_tau(self) -> Tensor:
+        return (self.delta - 1) / self.delta
+
+    @classmethod
+    def from_tau(cls, tau: Tensor) -> Tensor:
+        return 1 / (1 - tau)
+
+    def tail_dependence(self, first_upper: bool, second_upper: bool) -> Tensor:
+        return 2 - 2 ** (1 / self.delta) if first_upper and second_upper else 0 * self.delta
+
+    def kl(self) -> Tensor:
+        delta, b = self.delta, self.delta - 1
+        near, far = pt.switch(b < 1, b, 1.0), pt.switch(b < 1, 1.0, b)
+        closed = np.euler_gamma + pt.log(far) + (1 / (far + 1 - remainder(far)) - far) / delta
+        # That cancels near independence, where δ KL = Σ bᵏ (ψ(k + 1) − log b) / k! from k = 2.
+        k = np.arange(2, 20)
+        log_b = pt.log(pt.switch(b > 0, near, 1.0))
+        series = polynomial(near, digamma(k + 1) / factorial(k))
+        series -= log_b * polynomial(near, 1 / factorial(k))
+        return pt.switch(b < 1, near**2 * series / delta, closed)
+
+
+def _loglog_conditional(log_stretch: Tensor, log_x: Tensor, delta: Tensor) -> Tensor:
+    """log(A − x + (δ − 1) log(A / x)), from log log(A / x)."""
+    return log_stretch + log_plus(log_x + log_exprel(pt.exp(log_stretch)), delta - 1)
+
+
+def _stretch_equation(
+    log_stretch: Tensor, target: Tensor, log_x: Tensor, delta: Tensor
+) -> tuple[Tensor, Tensor]:
+    value = _loglog_conditional(log_stretch, log_x, delta)
+    log_slope = log_stretch + log_plus(log_x + pt.exp(log_stretch), delta - 1) - value
+    return value - target, pt.exp(log_slope)

@@ -1,0 +1,32 @@
+"""Second differences without cancellation, for the probability of a box far out in a tail."""
+
+import pytensor.tensor as pt
+
+from pymc_copula_pc.families.unit import Point
+from pymc_copula_pc.numerics.logspace import exprel, log_add, log_exprel, log_plus
+from pymc_copula_pc.numerics.tensors import Tensor
+
+
+def log_box_share(log_a: Tensor, log_b: Tensor, factor: Tensor, log_rest: Tensor) -> Tensor:
+    """log(1 − e^−A − e^−B + e^(D − A − B)), the share of C at a box's top corner that is inside.
+
+    log C falls by A along one side, by B along the other, and by A + B − D across the box, with
+    D = factor · exp(log_rest) ≥ 0. The share is (1 − e^−A)(1 − e^−B) + e^(−A − B)(e^D − 1).
+    """
+    a, b = Point.from_loglog(log_a), Point.from_loglog(log_b)
+    product = a.log_sf + b.log_sf
+    excess = a.log_cdf + b.log_cdf + log_rest + log_exprel(factor * pt.exp(log_rest)) - product
+    shift = pt.switch(excess > 0, excess, 0.0)
+    return product + shift + log_plus(-shift, factor * pt.exp(pt.switch(excess > 0, 0.0, excess)))
+
+
+def log_secant(delta: Tensor, log_t: Tensor, log_step: Tensor) -> Tensor:
+    """The log slope of t^(1/δ) from t to t + step, to full relative accuracy as δ nears 1."""
+    deficit = (delta - 1) / delta
+    growth = pt.softplus(log_step - log_t)
+    loss = deficit * pt.exp(-growth / delta) * exprel(-deficit * growth) / exprel(-growth)
+    # 1 − loss is (1 − e^(−growth/δ)) / (1 − e^−growth), the better form at strong dependence.
+    direct = pt.log(exprel(-growth / delta) / exprel(-growth)) - pt.log(delta)
+    weak = delta < 2
+    bend = pt.switch(weak, pt.log1p(-pt.switch(weak, loss, 0.0)), direct)
+    return bend - deficit * log_add(log_t, log_step)

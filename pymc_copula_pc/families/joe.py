@@ -1,0 +1,106 @@
+"""Joe's copula: C = 1 − S^(1/δ), with S = p + q − pq, p = (1 − u)^δ and q = (1 − v)^δ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy.special import zeta
+
+from pymc_copula_pc.families.domains import Unbounded
+from pymc_copula_pc.families.family import Family
+from pymc_copula_pc.families.gumbel import Gumbel
+from pymc_copula_pc.families.increments import log_secant
+from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.logspace import (
+    log1pmx,
+    log_add,
+    log_plus,
+    log_softplus,
+    log_subtract,
+)
+from pymc_copula_pc.numerics.tensors import Tensor, as_float, ordered, polynomial
+
+
+@dataclass(frozen=True, eq=False)
+class Joe(Family):
+    """``delta`` ≥ 1, with independence at 1 and dependence concentrated in the upper tail."""
+
+    name = "Joe"
+    domain = Unbounded(independence=1.0, one_sided=True)
+    delta: Tensor
+
+    def _power(self, u: Point) -> Point:
+        """(1 − u)^δ."""
+        log_sf = Point.from_loglog(pt.log(self.delta) + u.flip().loglog).log_sf
+        return Point(self.delta * u.log_sf, log_sf)
+
+    def log_pdf(self, u: Point, v: Point) -> Tensor:
+        delta = self.delta
+        low, high = ordered(u.log_sf, v.log_sf)
+        stretch = pt.log1p(-pt.exp(delta * (low - high)) * pt.expm1(delta * high))  # log(S / max)
+        powers = (delta - 1) * (low - high) + (1 / delta - 2) * stretch - high
+        return powers + log_plus(delta * high + stretch, delta - 1)
+
+    def conditional(self, v: Point, given: Point) -> Point:
+        # (1 − q) (S / p)^(1/δ − 1).
+        p, q = self._power(given), self._power(v)
+        log_stretch = log_softplus(q.log_cdf - p.logit)
+        base = q.flip().loglog
+        # At δ = 1 only the first term is left, and log_plus keeps the gradient of the second.
+        deficit = (self.delta - 1) / self.delta
+        return Point.from_loglog(log_stretch + log_plus(base - log_stretch, deficit))
+
+    def log_box(self, a: Interval, b: Interval) -> Tensor:
+        p, q = (Interval.between(self._power(x.upper), self._power(x.lower)) for x in (a, b))
+        swap = p.log_width + q.lower.log_sf > q.log_width + p.lower.log_sf
+        p, q = Interval.where(swap, q, p), Interval.where(swap, p, q)
+
+        def slope(at: Point) -> Tensor:
+            """Of S^(1/δ) along the side on which S moves less."""
+            log_s = log_add(at.log_cdf, p.lower.log_cdf + at.log_sf)
+            return log_secant(self.delta, log_s, p.log_width + at.log_sf)
+
+        near = slope(q.lower)
+        log_gap = log_subtract(q.upper.flip().loglog, q.lower.flip().loglog)
+        share = Point.from_loglog(log_plus(log_gap, near - slope(q.upper))).log_sf
+        return p.log_width + q.lower.log_sf + near + share
+
+    def kendall_tau(self) -> Tensor:
+        # 1 − x (ψ(x + 1) − ψ(2)) / (x − 1) with x = 2/δ, by a series about each of x = 1 and 2.
+        x = 2 / self.delta
+        k = np.arange(2, 26)
+        middle = abs(x - 1) < 0.3
+        other = pt.switch(middle, 2.0, x)
+        quotient = pt.switch(
+            middle,
+            polynomial(1 - x, zeta(k, 2)),
+            (pt.psi(other + 1) - 1 + np.euler_gamma) / (other - 1),
+        )
+        gap = 2 * (self.delta - 1) / self.delta
+        weak = gap * (x * polynomial(gap, zeta(k, 3)) - 0.5) / (1 - pt.minimum(gap, 0.5))
+        return pt.switch(gap < 0.3, weak, 1 - x * quotient)
+
+    def tail_dependence(self, first_upper: bool, second_upper: bool) -> Tensor:
+        return Gumbel(self.delta).tail_dependence(first_upper, second_upper)
+
+    def kl(self) -> Tensor:
+        # One integral over r = S^(1/δ), whose density is L (1 − (1 − S)/δ) with L = −log(1 − S)/S.
+        step = 0.3
+        r = Point.from_logit(as_float(step * np.arange(-230, 231)))
+        weight = step * r.u * r.complement
+        weak = self.delta < 2
+
+        # Near independence, with the terms of first order in b = δ − 1 taken out by hand.
+        delta = pt.switch(weak, self.delta, 2.0)[..., None]
+        b, s = delta - 1, r.u
+        g = pt.log1p(b / s) - b / delta * r.log_cdf
+        second_order = pt.expm1(g - 2 * pt.log(delta)) * g + b**2 / delta * r.log_cdf
+        near = -(weight * r.log_sf * (second_order + log1pmx(b / s))).sum(axis=-1)
+
+        delta = pt.switch(weak, 2.0, self.delta)[..., None]
+        power = Joe(delta)._power(r.flip())
+        s = pt.maximum(power.u, 1e-100)
+        surplus = pt.switch(s < 0.01, -log1pmx(-pt.minimum(s, 0.01)) / s, -power.log_sf / s - 1)
+        extra = surplus * (1 - power.complement / delta) - power.complement / delta
+        terms = (1 - 2 * delta) * r.log_cdf * extra + (1 + extra) * pt.log(delta - 1 + s)
+        return pt.switch(weak, near, 1 + (weight * terms).sum(axis=-1))

@@ -1,0 +1,80 @@
+"""A smooth increasing function, tabulated once so that graphs can use it and its inverse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pytensor.tensor as pt
+from numpy.polynomial import polynomial as poly
+
+from pymc_copula_pc.data import Array
+from pymc_copula_pc.numerics.markers import with_derivatives
+from pymc_copula_pc.numerics.tensors import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """Polynomials on equal panels, the middle one centred on 0, and straight lines beyond.
+
+    Row i of ``coefficients`` is in powers of a coordinate that runs from −1 to 1 over panel i.
+    """
+
+    coefficients: Array
+    half_width: float
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Callable[[Array], tuple[Array, Array]],
+        reach: float,
+        half_width: float,
+        terms: int,
+        through_origin: bool,
+    ) -> "Spline":
+        """Interpolate over [−reach, reach] at Chebyshev nodes.
+
+        ``sample(x)`` returns where it really evaluated, after any rounding, and the values there.
+        """
+        side = int(np.ceil(reach / (2 * half_width) - 0.5))
+        centres = 2 * half_width * np.arange(-side, side + 1)[:, None]
+        x, y = sample(centres + half_width * np.polynomial.chebyshev.chebpts1(terms))
+        powers = poly.polyvander((x - centres) / half_width, terms - 1)
+        level = y.mean(axis=1)
+        coefficients = np.linalg.solve(powers, (y - level[:, None])[..., None])[..., 0]
+        coefficients[:, 0] += level
+        if through_origin:
+            coefficients[side, 0] = 0
+        return cls(coefficients, half_width)
+
+    @property
+    def reach(self) -> float:
+        return len(self.coefficients) * self.half_width
+
+    @cached_property
+    def derivative(self) -> "Spline":
+        return Spline(poly.polyder(self.coefficients, axis=1) / self.half_width, self.half_width)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        inside = pt.clip(x, -self.reach, self.reach)
+        low, high = (poly.polyval(end, self.derivative.coefficients[i]) for end, i in _ENDS)
+        value = self._within(inside) + (x - inside) * pt.switch(x < 0, low, high)
+        return with_derivatives(value, [x], self._slope_rule)
+
+    def slope(self, x: Tensor) -> Tensor:
+        return self.derivative._within(pt.clip(x, -self.reach, self.reach))
+
+    def _within(self, x: Tensor) -> Tensor:
+        side = len(self.coefficients) // 2
+        centre = pt.floor(pt.switch(pt.isnan(x), 0.0, x) / (2 * self.half_width) + 0.5)
+        centre = pt.clip(centre, -side, side)
+        local = x / self.half_width - 2 * centre
+        rows = pt.constant(self.coefficients)[centre.astype("int64") + side]
+        powers = local[..., None] ** np.arange(self.coefficients.shape[1], dtype=float)
+        return with_derivatives((rows * powers).sum(axis=-1), [x], self._slope_rule)
+
+    def _slope_rule(self, value: Tensor, x: Tensor) -> list[Tensor]:
+        return [self.slope(x)]
+
+
+_ENDS = ((-1, 0), (1, -1))
