@@ -10,3 +10,9 @@ from pymc_copula_pc.distributions.one_parameter import (
     IndependenceCopula,
     JoeCopula,
 )
+from pymc_copula_pc.distributions.priors import PCCorrelation, PCPrior, null_model_prior
+from pymc_copula_pc.distributions.reference_priors import (
+    ArcsineCorrelation,
+    IntrinsicTheta,
+    JeffreysCorrelation,
+)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pytensor.tensor as pt
@@ -18,6 +18,8 @@ MAX_Z = 230.0
 class Domain(ABC):
     """Where a parameter lives. With ``one_sided`` it lives at ``independence`` and above it."""
 
+    # The z beyond which floats cannot tell values apart, or `value` stops growing.
+    limit: ClassVar[float] = MAX_Z
     independence: Any
     one_sided: bool = False
 
@@ -29,7 +31,8 @@ class Domain(ABC):
     def _value(self, z: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def _log_slope(self, z: Tensor) -> Tensor: ...
+    def log_slope(self, z: Tensor) -> Tensor:
+        """log d value / dz."""
 
     @abstractmethod
     def coordinate(self, value: Tensor) -> Tensor:
@@ -44,10 +47,6 @@ class Domain(ABC):
         lower, upper = self.bounds
         lowest = np.nextafter(lower, upper) if lower else 1e-100
         return pt.clip(self._value(pt.clip(z, -MAX_Z, MAX_Z)), lowest, np.nextafter(upper, lower))
-
-    def log_slope(self, z: Tensor) -> Tensor:
-        """log d value / dz."""
-        return self._log_slope(pt.clip(z, -MAX_Z, MAX_Z))
 
     def contains(self, value: Tensor) -> Tensor:
         lower, upper = self.bounds
@@ -71,7 +70,7 @@ class Unbounded(Domain):
     def _value(self, z: Tensor) -> Tensor:
         return self.independence + self.scale * pt.sinh(z)
 
-    def _log_slope(self, z: Tensor) -> Tensor:
+    def log_slope(self, z: Tensor) -> Tensor:
         return np.log(self.scale) + log_cosh(z)
 
     def coordinate(self, value: Tensor) -> Tensor:
@@ -89,7 +88,7 @@ class Positive(Domain):
     def _value(self, z: Tensor) -> Tensor:
         return self.independence * pt.exp(z)
 
-    def _log_slope(self, z: Tensor) -> Tensor:
+    def log_slope(self, z: Tensor) -> Tensor:
         return np.log(self.independence) + z
 
     def coordinate(self, value: Tensor) -> Tensor:
@@ -100,6 +99,7 @@ class Positive(Domain):
 class Bounded(Domain):
     """An open interval, on which z is a shifted inverse hyperbolic tangent."""
 
+    limit: ClassVar[float] = 18.0
     lower: float = -1.0
     upper: float = 1.0
 
@@ -116,7 +116,7 @@ class Bounded(Domain):
         t = pt.tanh(z)
         return self.independence + 2 * below * above * t / (below * (1 + t) + above * (1 - t))
 
-    def _log_slope(self, z: Tensor) -> Tensor:
+    def log_slope(self, z: Tensor) -> Tensor:
         below, above = self._room()
         return np.log((self.upper - self.lower) / 2) - 2 * log_cosh(z + pt.log(below / above) / 2)
 

@@ -14,6 +14,8 @@ from pymc_copula_pc.numerics.logspace import exprel
 from pymc_copula_pc.numerics.spline import Spline
 from pymc_copula_pc.numerics.tensors import Tensor
 
+_TINY = 1e-100
+
 
 @dataclass(frozen=True, eq=False)
 class Warp:
@@ -53,7 +55,9 @@ class Warp:
         x = _enter(z, self.one_sided)
         w = _leave(self.spline(x), self.one_sided)
         log_slope = pt.log(self.spline.slope(x))
-        return w, log_slope + pt.log(pt.tanh(w) / pt.tanh(z)) if self.one_sided else log_slope
+        if self.one_sided:
+            log_slope += pt.log(pt.tanh(w)) - pt.log(pt.tanh(pt.maximum(z, _TINY)))
+        return w, log_slope
 
     def inverse(self, w: Tensor) -> Tensor:
         return _leave(self._inverse(_enter(w, self.one_sided)), self.one_sided)
@@ -78,7 +82,7 @@ class Warp:
 def _enter(z: Tensor, one_sided: bool) -> Tensor:
     if not one_sided:
         return z
-    z = pt.maximum(z, 1e-200)
+    z = pt.maximum(z, _TINY)
     return z + pt.log(z * exprel(-2 * z))
 
 

@@ -17,7 +17,7 @@ from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.traversal import graph_inputs, io_toposort
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.scalar.math import Log1mexp, Softplus
-from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.elemwise import CAReduce
 
 from pymc_copula_pc.numerics.markers import Marker
 
@@ -81,7 +81,7 @@ class Program:
         key = (node.op, *sources)
         if key not in self._seen:
             self._seen[key] = [self._allocate() for _ in node.outputs]
-            self._steps.append((_implement(node), sources, self._seen[key], []))
+            self._steps.append((numpy_function(node), sources, self._seen[key], []))
         for output, slot in zip(node.outputs, self._seen[key], strict=True):
             self._slots.setdefault(output, slot)
 
@@ -127,8 +127,9 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 
 
-def _implement(node: Apply) -> Callable[..., Any]:
-    op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
+def numpy_function(node: Apply) -> Callable[..., Any]:
+    """What one node computes, as a function of arrays."""
+    op = node.op if isinstance(node.op, CAReduce) else getattr(node.op, "scalar_op", node.op)
     if isinstance(op, ScalarLoop):
         return partial(_run_loop, _inner_program(op), len(op.outputs) - op.is_while, op.is_while)
     if isinstance(op, ps.Composite | OpFromGraph):

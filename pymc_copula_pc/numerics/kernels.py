@@ -11,19 +11,69 @@ from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from typing import Any
 
+import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.mode import optdb
-from pytensor.graph.basic import Variable
+from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.fg import FunctionGraph
-from pytensor.graph.rewriting.basic import graph_rewriter
+from pytensor.graph.op import Op
+from pytensor.graph.replace import _vectorize_node
+from pytensor.graph.rewriting.basic import dfs_rewriter, graph_rewriter, node_rewriter
 from pytensor.graph.traversal import io_toposort
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.extra_ops import broadcast_shape
 
-from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.evaluate import evaluate, is_constant, numpy_function
 from pymc_copula_pc.numerics.markers import Marker, Rule, with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+
+class Kernel(Op):
+    """An `Elemwise` that stays opaque until the algebraic rewrites are over.
+
+    PyTensor 3.4's rewrites fail on an `Elemwise` with several outputs. Constants that reach a
+    kernel are folded by NumPy, without a compiler.
+    """
+
+    __props__ = ("scalar_op",)
+
+    def __init__(self, scalar_op: ps.ScalarOp) -> None:
+        self.scalar_op = scalar_op
+
+    def __str__(self) -> str:
+        return "Kernel"
+
+    def make_node(self, *inputs: Tensor) -> Apply:
+        node = Elemwise(self.scalar_op).make_node(*inputs)
+        return Apply(self, node.inputs, [x.type() for x in node.outputs])
+
+    def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
+        with np.errstate(all="ignore"):
+            results = numpy_function(node)(*inputs)
+        for cell, result in zip(outputs, results if node.nout > 1 else [results], strict=True):
+            cell[0] = np.array(result)
+
+    def infer_shape(self, *args: Any) -> list[Any]:
+        *_, node, shapes = args
+        return [broadcast_shape(*shapes, arrays_are_shapes=True)] * node.nout
+
+
+@_vectorize_node.register(Kernel)
+def _vectorize_kernel(op: Kernel, node: Apply, *batched: Tensor) -> list[Tensor]:
+    return op.make_node(*batched).outputs
+
+
+@node_rewriter([Kernel])
+def local_open_kernel(fgraph: FunctionGraph, node: Apply) -> list[Tensor]:
+    return Elemwise(node.op.scalar_op)(*node.inputs, return_list=True)
+
+
+# Just before fusion. The Python linker runs a kernel faster as it is.
+optdb.register(
+    "open_copula_kernels", dfs_rewriter(local_open_kernel), "fast_run", "numba", "jax", position=48
+)
 
 
 def special(rule: Rule) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
@@ -62,19 +112,19 @@ def iterate(
 
 
 @cache
-def _composite(function: Callable[..., Tensor], arity: int) -> Elemwise:
+def _composite(function: Callable[..., Tensor], arity: int) -> Kernel:
     inputs = [pt.dscalar() for _ in range(arity)]
-    return Elemwise(ps.Composite(*_as_scalar_graph(inputs, [function(*inputs)])))
+    return Kernel(ps.Composite(*_as_scalar_graph(inputs, [function(*inputs)])))
 
 
 @cache
-def _loop(step: Callable[..., Sequence[Tensor]], n_state: int, n_args: int) -> Elemwise:
+def _loop(step: Callable[..., Sequence[Tensor]], n_state: int, n_args: int) -> Kernel:
     inputs = [pt.dscalar() for _ in range(n_state + n_args)]
     *state, done = step(*inputs)
     scalars, (*update, until) = _as_scalar_graph(inputs, [*map(as_float, state), done])
     # A loop refuses outputs that are its inputs, or one another.
     update = [ps.identity(value) for value in update]
-    return Elemwise(ScalarLoop(scalars[:n_state], update, scalars[n_state:], until))
+    return Kernel(ScalarLoop(scalars[:n_state], update, scalars[n_state:], until))
 
 
 def _as_scalar_graph(
@@ -91,7 +141,7 @@ def _as_scalar_graph(
         args = [lookup(x) for x in node.inputs]
         if isinstance(node.op, Marker):
             results = args[:1]
-        elif not isinstance(node.op, Elemwise):
+        elif not isinstance(node.op, Elemwise | Kernel):
             raise TypeError(f"A kernel holds only elementwise operations, and {node.op} is not.")
         elif isinstance(inner := node.op.scalar_op, ps.Composite):
             results = _inline(inner.fgraph, args)

@@ -84,9 +84,14 @@ def log_cosh(x: Tensor) -> Tensor:
     return pt.switch(size < 20, near, size - np.log(2))
 
 
+def log1pmx_ratio(x: Tensor) -> Tensor:
+    """(log(1 + x) − x) / x²."""
+    small = abs(x) < 0.01
+    far = pt.switch(small, 1.0, x)
+    series = polynomial(pt.switch(small, x, 0.0), [(-1) ** (k + 1) / k for k in range(2, 10)])
+    return pt.switch(small, series, (pt.log1p(far) / far - 1) / far)
+
+
 def log1pmx(x: Tensor) -> Tensor:
     """log(1 + x) − x."""
-    small = abs(x) < 0.01
-    near = pt.switch(small, x, 0.0)
-    series = near**2 * polynomial(near, [(-1) ** (k + 1) / k for k in range(2, 10)])
-    return pt.switch(small, series, pt.log1p(x) - x)
+    return x**2 * log1pmx_ratio(x)

@@ -113,9 +113,9 @@ def with_total(rows: Tensor, total: Tensor) -> Tensor:
     return Total()(rows, total)
 
 
-@_vectorize_node.register(Total)
-def _vectorize_total(op: Total, node: Apply, rows: Tensor, total: Tensor) -> list[Tensor]:
-    return [rows]
+@_vectorize_node.register(Marker)
+def _vectorize_marker(op: Marker, node: Apply, value: Tensor, *others: Tensor) -> list[Tensor]:
+    return [value]
 
 
 @register_canonicalize
