@@ -5,7 +5,6 @@ stretch straddles a cut, the row is shared among the bins in proportion. The mar
 exactly uniform for any number of rows and any ties.
 """
 
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -56,10 +55,11 @@ class Column:
         at_cut = ordered[cuts // bins]
         starts, ends = (np.searchsorted(ordered, at_cut, side) for side in ("left", "right"))
         ranks = np.unique(np.concatenate([[0, n], starts, ends[starts * bins < cuts]]))
-        codes = np.searchsorted(np.append(ordered[ranks[1:-1]], np.nan), values, side="right")
+        codes = _count_below(ordered[ranks[1:-1]], values)
+        codes[np.isnan(values)] = len(ranks) - 1
         edges = ranks * bins / n
         lower, upper = np.append(edges[:-1], 0), np.append(edges[1:], bins)
-        return cls(codes.astype(np.uint16), lower, upper, bins, n < len(values))
+        return cls(codes, lower, upper, bins, n < len(values))
 
     @property
     def is_gap(self) -> NDArray[np.bool_]:
@@ -76,6 +76,13 @@ class Column:
         shares = self.share(np.arange(len(self.lower))[:, None], np.arange(width))
         shares[-1] = 0
         return shares
+
+
+def _count_below(thresholds: Array, values: Array) -> NDArray[np.uint16]:
+    """How many thresholds each value reaches. A few plain passes beat a binary search."""
+    if len(thresholds) > 40:
+        return np.searchsorted(thresholds, values, side="right").astype(np.uint16)
+    return (values >= thresholds[:, None]).sum(axis=0, dtype=np.uint16)
 
 
 def read_sample(x: Any) -> Table:
@@ -133,11 +140,19 @@ def complete_rows(columns: Sequence[Column]) -> Integers:
 
 def count_cells(columns: Sequence[Column], rows: Integers) -> Cells:
     """The cells that some rows occupy, in lexical order."""
+    _, bins, weights = spread_rows(columns, rows)
+    occupied, counts = merge(bins, [column.bins for column in columns], weights)
+    return Cells(np.column_stack([column[occupied] for column in bins]), counts)
+
+
+def spread_rows(
+    columns: Sequence[Column], rows: Integers
+) -> tuple[Integers, list[Integers], Array]:
+    """As `spread`, but rows with the same codes come once, as one of them and their total."""
     codes = [column.codes[rows] for column in columns]
     distinct, repeats = merge(codes, [len(column.lower) for column in columns], np.ones(len(rows)))
     source, bins, shares = spread(columns, rows[distinct])
-    occupied, counts = merge(bins, [column.bins for column in columns], repeats[source] * shares)
-    return Cells(np.column_stack([column[occupied] for column in bins]), counts)
+    return rows[distinct][source], bins, repeats[source] * shares
 
 
 def spread(columns: Sequence[Column], rows: Integers) -> tuple[Integers, list[Integers], Array]:
@@ -176,17 +191,26 @@ def merge(
     digits: Sequence[Integers], bases: Sequence[int], weights: Array
 ) -> tuple[Integers, Array]:
     """One index for each distinct tuple of digits, in lexical order, and its total weight."""
-    key = np.zeros(len(weights), dtype=np.int64)
+    key = number(digits, bases) if len(digits) else np.zeros(len(weights), dtype=np.int64)
+    totals = np.bincount(key, weights)
+    example = np.zeros(len(totals), dtype=np.int64)
+    example[key] = np.arange(len(key))
+    return example, totals
+
+
+def number(digits: Sequence[Integers], bases: Sequence[int]) -> Integers:
+    """Number the distinct tuples of digits from 0, in lexical order."""
+    key = np.zeros(len(digits[0]), dtype=np.int64)
     size = 1
     for digit, base in zip(digits, bases, strict=True):
         if size * base > _LARGEST_KEY:
             distinct, key = np.unique(key, return_inverse=True)
             size = len(distinct)
-        key = key * base + digit
+        key *= base
+        key += digit
         size *= base
-    if math.prod(bases) > 8 * len(key):
-        distinct, key = np.unique(key, return_inverse=True)
-    totals = np.bincount(key, weights)
-    example = np.zeros(len(totals), dtype=np.int64)
-    example[key] = np.arange(len(key))
-    return example[totals > 0], totals[totals > 0]
+    if size > 8 * len(key):
+        return np.unique(key, return_inverse=True)[1]
+    present = np.zeros(size, dtype=bool)
+    present[key] = True
+    return (present.cumsum() - 1)[key]

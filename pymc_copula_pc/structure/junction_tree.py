@@ -93,6 +93,23 @@ class JunctionTree:
         position = {variable: j for j, variable in enumerate(self.variables)}
         return tuple(tuple(position[member] for member in cluster) for cluster in self.clusters)
 
+    def locate(self, columns: Sequence[Hashable]) -> list[int]:
+        """The position in ``variables`` of each column of a table.
+
+        Columns match by label, or by position if either they or the variables have no labels.
+        """
+        n = len(self.variables)
+        unlabelled = tuple(range(n)) in (self.variables, tuple(columns))
+        if unlabelled and len(columns) == n and set(columns) != set(self.variables):
+            return list(range(n))
+        position = {variable: j for j, variable in enumerate(self.variables)}
+        return [position[column] for column in _read_variables(self.clusters, columns)]
+
+    def over(self, columns: Sequence[Hashable]) -> "JunctionTree":
+        """The same clusters, with the columns of a table as their variables."""
+        label = dict(zip(self.locate(columns), columns, strict=True))
+        return JunctionTree([[label[j] for j in members] for members in self.positions], columns)
+
     def to_networkx(self, nodes: Literal["clusters", "variables"] = "clusters") -> "nx.Graph":
         """The tree of clusters, or the chordal graph of the variables.
 
@@ -196,6 +213,13 @@ class JunctionTree:
             )
             holder.update(dict.fromkeys(members, index))
         return tuple(steps)
+
+
+def as_tree(tree: JunctionTree | Iterable[Iterable[Hashable]]) -> JunctionTree:
+    """A tree, or one made from a list of clusters."""
+    if not isinstance(tree, JunctionTree | Iterable):
+        raise TypeError(f"tree must be a JunctionTree or a list of clusters, but got {tree!r}.")
+    return tree if isinstance(tree, JunctionTree) else JunctionTree(tree)
 
 
 def maximum_spanning_tree(weights: Array) -> list[tuple[int, int]]:

@@ -152,6 +152,15 @@ def learn_junction_tree(
     return LearntJunctionTree(best.clusters, table.columns, best.columns, comparison)
 
 
+def choose_bins(table: Table, tree: JunctionTree) -> tuple[int, ...]:
+    """The number of bins that gives a known tree the highest marginal likelihood."""
+    rows, d = table.values.shape
+    choices = [(m,) * d for m in BIN_CHOICES if m == 2 or m**tree.order * _ROWS_PER_CELL <= rows]
+    if len(choices) == 1:
+        return choices[0]
+    return max(choices, key=lambda bins: Judge(cut_table(table, bins)).log_evidence(tree.positions))
+
+
 def _search(columns: list[Column], order: int, progress: LateProgress) -> list[Set]:
     progress.begin(f"Order {order}, {max(column.bins for column in columns)} bins")
     return find_clusters(Scores(columns, order, progress.advance))

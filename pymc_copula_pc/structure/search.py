@@ -6,7 +6,7 @@ members with another.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from pymc_copula_pc.structure.scores import Scores, Set
 
 # A move regrows at most this many variables.
 _REGROWN = 6
+# The number of restarts is this over the square of the number of columns.
+_RESTART_EFFORT = 1200
 # Scores carry rounding errors, and a move must gain more than those.
 _MIN_GAIN = 1e-5
 
@@ -24,7 +26,8 @@ def find_clusters(scores: Scores) -> list[Set]:
     if scores.order == 2:
         clusters: list[Set] = list(maximum_spanning_tree(scores.pairs)[1:])
     else:
-        clusters = improve(scores, greedy(scores))
+        trees = [improve(scores, start) for start in (greedy(scores), *_restarts(scores))]
+        clusters = max(trees, key=lambda tree: round(weight(scores, tree), 8))
     return [tuple(sorted(scores.permutation[list(cluster)].tolist())) for cluster in clusters]
 
 
@@ -42,7 +45,7 @@ def improve(scores: Scores, clusters: list[Set]) -> list[Set]:
     best, share = weight(scores, clusters), 0.6
     while True:
         before, share = best, share / 2
-        for candidate in _rewirings(scores, clusters):
+        for candidate in chain(_rewirings(scores, clusters), _exchanges(clusters)):
             if (value := weight(scores, candidate)) > best + _MIN_GAIN:
                 clusters, best = candidate, value
         tried: set[frozenset[Set]] = set()
@@ -56,6 +59,15 @@ def improve(scores: Scores, clusters: list[Set]) -> list[Set]:
             scores.advance(share / len(clusters))
         if best == before:
             return clusters
+
+
+def _restarts(scores: Scores) -> Iterator[list[Set]]:
+    """Greedy trees from other first clusters, which are cheap to try when columns are few."""
+    d = len(scores.columns)
+    rng = np.random.default_rng(0)
+    draws = (rng.choice(d, scores.order, replace=False) for _ in range(_RESTART_EFFORT // d**2))
+    for first in dict.fromkeys(tuple(sorted(draw.tolist())) for draw in draws):
+        yield [first, *_grow(scores, [first])]
 
 
 def weight(scores: Scores, clusters: Sequence[Set]) -> float:
@@ -97,7 +109,7 @@ def _cuts(clusters: Sequence[Set], index: int) -> set[frozenset[Set]]:
         for face in _faces(cluster):
             holders[face].append(cluster)
     root = clusters[index]
-    left = {frozenset([root])} if len(clusters) <= _REGROWN + 1 else set()
+    left = set()
     for stem in _faces(root):
         branch, seen = [root], {stem}
         for cluster in branch:
@@ -109,6 +121,18 @@ def _cuts(clusters: Sequence[Set], index: int) -> set[frozenset[Set]]:
         if len(branch) <= _REGROWN and len(holders[stem]) > 1:
             left.add(frozenset(clusters) - set(branch))
     return left
+
+
+def _exchanges(clusters: list[Set]) -> Iterator[list[Set]]:
+    """The tree with two neighbouring variables in each other's place."""
+    for a, b in sorted({edge for cluster in clusters for edge in combinations(cluster, 2)}):
+        other = {a: b, b: a}
+        yield [
+            tuple(sorted(other.get(j, j) for j in cluster))
+            if a in cluster or b in cluster
+            else cluster
+            for cluster in clusters
+        ]
 
 
 def _rewirings(scores: Scores, clusters: list[Set]) -> Iterator[list[Set]]:

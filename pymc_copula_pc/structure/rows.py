@@ -1,0 +1,40 @@
+"""Helpers for copulas that treat all the columns of a row at once."""
+
+from collections.abc import Sequence
+
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from pymc_copula_pc.families.entries import Entry, can_hold
+from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.tensors import Tensor
+
+
+def side_by_side(*columns: Tensor) -> Tensor:
+    return pt.stack(pt.broadcast_arrays(*columns), axis=-1)
+
+
+def stack_entries(entries: Sequence[Entry]) -> Entry:
+    """One entry whose last axis runs over variables, and whose gaps have the interval (0, 1)."""
+    is_point, is_interval, is_missing = (
+        side_by_side(*(getattr(entry, mask) for entry in entries))
+        for mask in ("is_point", "is_interval", "is_missing")
+    )
+    interval = Interval.combine(side_by_side, *(entry.interval for entry in entries))
+    return Entry(
+        Point.stack([entry.point for entry in entries]),
+        Interval.where(is_interval, interval, Interval.whole()),
+        is_point,
+        is_interval,
+        is_missing,
+    )
+
+
+def only_points(entries: Sequence[Entry]) -> bool:
+    return not any(can_hold(entry.is_interval | entry.is_missing) for entry in entries)
+
+
+def log_sum(x: Tensor, axis: int = -1) -> Tensor:
+    """log Σ eˣ. ``pt.logsumexp`` is stable only once it has been compiled."""
+    top = disconnected_grad(x.max(axis=axis, keepdims=True))
+    return pt.log(pt.exp(x - top).sum(axis=axis)) + top.squeeze(axis)
