@@ -9,7 +9,8 @@ import pytensor.tensor as pt
 from pymc_copula_pc.families.domains import Bounded
 from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.stream import Stream
-from pymc_copula_pc.families.unit import Point
+from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.normal_box import log_rectangle
 from pymc_copula_pc.numerics.tensors import Tensor
 
 
@@ -42,6 +43,10 @@ class Gaussian(Family):
 
     def inverse_conditional(self, w: Point, given: Point) -> Point:
         return Point.from_score(self.rho * given.score + pt.exp(self._log_det() / 2) * w.score)
+
+    def log_box(self, a: Interval, b: Interval) -> Tensor:
+        x, y = (pt.stack(pt.broadcast_arrays(s.lower.score, s.upper.score)) for s in (a, b))
+        return log_rectangle(x, y, self.rho, a.log_width + b.log_width)
 
     def draw(self, stream: Stream) -> Point:
         u, w = Point.from_score(stream.normal()), Point.from_score(stream.normal())
