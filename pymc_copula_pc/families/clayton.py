@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pytensor.tensor as pt
 
+from pymc_copula_pc.families.archimedean import ArchimedeanFamily
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.increments import log_box_share
+from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.logspace import (
     exprel,
@@ -21,7 +23,7 @@ from pymc_copula_pc.numerics.tensors import Tensor, ordered
 
 
 @dataclass(frozen=True, eq=False)
-class Clayton(Family):
+class Clayton(ArchimedeanFamily):
     """``delta`` ≥ 0, with independence at 0 and dependence in the lower tail.
 
     The formulas are in x = −log u and y = −log v, and never divide by δ.
@@ -29,7 +31,6 @@ class Clayton(Family):
 
     name = "Clayton"
     domain = Unbounded(independence=0.0, one_sided=True)
-    delta: Tensor
 
     def _excess(self, low: Tensor, high: Tensor) -> Tensor:
         """−log C − max(x, y)."""
@@ -70,6 +71,22 @@ class Clayton(Family):
         log_cross = log_scaled_log1p(delta**2, sum(steps) - delta * pt.exp(log_sum))
         falls = (log_scaled_log1p(delta, step) for step in steps)
         return log_top + log_box_share(*falls, delta, log_cross)
+
+    def log_generator(self, u: Point) -> Tensor:
+        # (u^−δ − 1) / δ, which has a limit at δ = 0.
+        return u.loglog + log_exprel(-self.delta * u.log_cdf)
+
+    def log_generator_slope(self, u: Point) -> Tensor:
+        return -(1 + self.delta) * u.log_cdf
+
+    def log_derivative(self, log_t: Tensor, order: Tensor, top: int) -> Tensor:
+        delta, j = self.delta, np.arange(top)
+        factors = pt.log1p(delta[..., None] * j) * (j < order[..., None])
+        return factors.sum(axis=-1) - (1 + order * delta) * pt.exp(log_scaled_log1p(delta, log_t))
+
+    def log_frailty(self, stream: Stream) -> Tensor:
+        delta = pt.maximum(self.delta, 1e-30)
+        return stream.log_gamma(1 / delta) + pt.log(delta)
 
     def kendall_tau(self) -> Tensor:
         return self.delta / (self.delta + 2)

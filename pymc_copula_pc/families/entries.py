@@ -48,6 +48,12 @@ class Entry:
         return Entry(self.point.map(function), self.interval.map(function), *map(function, masks))
 
 
+def with_gaps(points: Point, gaps: Tensor, n: int) -> list[Entry]:
+    """The entries of rows of n continuous values, some of which are missing."""
+    columns = ((points.column(j), gaps[..., j]) for j in range(n))
+    return [Entry(point, is_point=~gap, is_missing=gap) for point, gap in columns]
+
+
 def can_hold(mask: Tensor) -> bool:
     """False if the mask is known, as the graph is built, to hold in no row."""
     return not is_constant(mask) or bool(evaluate(mask).any())

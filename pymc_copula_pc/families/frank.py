@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.special import zeta
+from scipy.special import factorial, zeta
 
+from pymc_copula_pc.families.archimedean import (
+    ArchimedeanFamily,
+    log_geometric,
+    log_power_series,
+    stirling_rows,
+)
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.family import Family
+from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.logspace import exprel, log_add, log_scaled_log1p
-from pymc_copula_pc.numerics.tensors import Tensor, magnitude, ordered, polynomial
+from pymc_copula_pc.numerics.tensors import Tensor, as_float, magnitude, ordered, polynomial
 
 _K = np.arange(1, 21)
 # B₂ₖ / (2k)!, the Taylor coefficients behind the Debye function.
@@ -19,7 +25,7 @@ _SERIES_BELOW = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Frank(Family):
+class Frank(ArchimedeanFamily):
     """Any real ``delta``, with independence at 0 and no tail dependence.
 
     The formulas are for δ ≥ 0, where no exponential overflows. A negative δ reflects v.
@@ -27,7 +33,6 @@ class Frank(Family):
 
     name = "Frank"
     domain = Unbounded(independence=0.0, scale=6.0)
-    delta: Tensor
 
     @property
     def _size(self) -> Tensor:
@@ -79,6 +84,32 @@ class Frank(Family):
             - pt.log(self._denominator(*lower) * self._denominator(*upper))
         )
         return log_scaled_log1p(size, log_product)
+
+    def log_generator(self, u: Point) -> Tensor:
+        log_whole = pt.log(exprel(-self.delta))
+        below = self._log_rise(u.log_cdf, u.u) - log_whole
+        above = self._log_rise(u.log_sf, u.complement) - log_whole - self.delta * u.u
+        return Point(below, above).balanced().loglog
+
+    def log_generator_slope(self, u: Point) -> Tensor:
+        return -self.delta * u.u - self._log_rise(u.log_cdf, u.u)
+
+    def log_derivative(self, log_t: Tensor, order: Tensor, top: int) -> Tensor:
+        # Σ S(k, j) (j − 1)! wʲ / δ, where w = z / (1 − z) and z = (1 − e^−δ) e^−t.
+        delta, decay = self.delta, Point.from_loglog(log_t)
+        log_first = pt.log(exprel(-delta)) + decay.log_cdf
+        log_first -= log_add(decay.log_sf, decay.log_cdf - delta)
+        small, large = ordered(delta, as_float(1))
+        j = np.arange(max(top, 1))
+        powers = pt.switch(j == 0, 1.0, small[..., None] ** np.maximum(j, 1.0))
+        coefficients = stirling_rows(order, top) * factorial(j) * powers
+        series = log_first + log_power_series(coefficients, log_first + pt.log(large))
+        return pt.switch(order > 0, series, log_scaled_log1p(delta, log_first))
+
+    def log_frailty(self, stream: Stream) -> Tensor:
+        # The logarithmic series, as a mixture of geometric laws.
+        log_rate = pt.log(pt.maximum(self.delta, 1e-100)) + stream.uniform().log_cdf
+        return log_geometric(Point.from_loglog(log_rate).flip(), stream)
 
     def _split(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Whether to use a series, δ for the series, and |δ| and 1 − D₁(|δ|) for the rest."""

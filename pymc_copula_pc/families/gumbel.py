@@ -6,9 +6,10 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import digamma, factorial
 
+from pymc_copula_pc.families.archimedean import ArchimedeanFamily, log_power_series
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.increments import log_box_share, log_secant
+from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.exponential_integral import remainder
 from pymc_copula_pc.numerics.logspace import (
@@ -24,7 +25,7 @@ from pymc_copula_pc.numerics.tensors import Tensor, ordered, polynomial
 
 
 @dataclass(frozen=True, eq=False)
-class Gumbel(Family):
+class Gumbel(ArchimedeanFamily):
     """``delta`` ≥ 1, with independence at 1 and dependence in the upper tail.
 
     The formulas are in log x and log y, because x^δ overflows and x underflows.
@@ -32,7 +33,6 @@ class Gumbel(Family):
 
     name = "Gumbel"
     domain = Unbounded(independence=1.0, one_sided=True, scale=0.5)
-    delta: Tensor
 
     def log_pdf(self, u: Point, v: Point) -> Tensor:
         delta = self.delta
@@ -64,6 +64,33 @@ class Gumbel(Family):
         flattening = -pt.expm1(log_secant(delta, log_add(log_t, large), small) - slope)
         falls = small + slope, large + log_secant(delta, log_t, large)
         return log_box_share(*falls, flattening, falls[0]) - pt.exp(log_t / delta)
+
+    def log_generator(self, u: Point) -> Tensor:
+        return self.delta * u.loglog
+
+    def log_generator_slope(self, u: Point) -> Tensor:
+        return pt.log(self.delta) + (self.delta - 1) * u.loglog - u.log_cdf
+
+    def log_derivative(self, log_t: Tensor, order: Tensor, top: int) -> Tensor:
+        # e^−A t^−k Σ aₖⱼ Aʲ with A = t^(1/δ), by a recurrence of positive terms.
+        delta, j = self.delta[..., None], np.arange(top + 1)
+        row = pt.zeros_like(delta) + (j == 0)
+        rows = [row]
+        for k in range(top):
+            shifted = pt.concatenate([pt.zeros_like(delta), row[..., :-1]], axis=-1)
+            row = (shifted + np.maximum(k - j, 0) * row + k * (delta - 1) * row) / delta
+            rows.append(row)
+        wanted = pt.eq(order[..., None, None], j[:, None])
+        coefficients = pt.switch(wanted, pt.stack(rows, axis=-2), 0.0).sum(axis=-2)
+        log_a = log_t / self.delta
+        return log_power_series(coefficients, log_a) - pt.exp(log_a) - order * log_t
+
+    def log_frailty(self, stream: Stream) -> Tensor:
+        # A positive stable variable, by Kanter's (1975) representation.
+        delta, angle = self.delta, np.pi * stream.uniform().u
+        b = pt.maximum(delta - 1, 1e-100)
+        bulk = pt.log(pt.sin(angle / delta)) - delta * pt.log(pt.sin(angle))
+        return bulk + b * (pt.log(pt.sin(b / delta * angle)) - stream.uniform().loglog)
 
     def kendall_tau(self) -> Tensor:
         return (self.delta - 1) / self.delta

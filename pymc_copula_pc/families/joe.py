@@ -6,10 +6,16 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import zeta
 
+from pymc_copula_pc.families.archimedean import (
+    ArchimedeanFamily,
+    log_geometric,
+    log_power_series,
+    stirling_rows,
+)
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.gumbel import Gumbel
 from pymc_copula_pc.families.increments import log_secant
+from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.logspace import (
     log1pmx,
@@ -22,12 +28,11 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float, ordered, polynomia
 
 
 @dataclass(frozen=True, eq=False)
-class Joe(Family):
+class Joe(ArchimedeanFamily):
     """``delta`` ≥ 1, with independence at 1 and dependence concentrated in the upper tail."""
 
     name = "Joe"
     domain = Unbounded(independence=1.0, one_sided=True)
-    delta: Tensor
 
     def _power(self, u: Point) -> Point:
         """(1 − u)^δ."""
@@ -64,6 +69,28 @@ class Joe(Family):
         log_gap = log_subtract(q.upper.flip().loglog, q.lower.flip().loglog)
         share = Point.from_loglog(log_plus(log_gap, near - slope(q.upper))).log_sf
         return p.log_width + q.lower.log_sf + near + share
+
+    def log_generator(self, u: Point) -> Tensor:
+        return self._power(u).flip().loglog
+
+    def log_generator_slope(self, u: Point) -> Tensor:
+        return pt.log(self.delta) + (self.delta - 1) * u.log_sf - self._power(u).log_sf
+
+    def log_derivative(self, log_t: Tensor, order: Tensor, top: int) -> Tensor:
+        # α Sᵅ Σ S(k, j) (1 − α)(2 − α)…(j − 1 − α) wʲ, with α = 1/δ and w = (1 − S) / S.
+        delta, s = self.delta, Point.from_loglog(log_t).flip()
+        deficit, j = ((delta - 1) / delta)[..., None], np.arange(max(top, 1))
+        rising = deficit * pt.exp(pt.gammaln(np.maximum(j, 1) + deficit) - pt.gammaln(1 + deficit))
+        coefficients = stirling_rows(order, top) * pt.switch(j == 0, 1.0, rising)
+        series = log_power_series(coefficients, -s.logit) - s.logit + s.log_cdf / delta
+        whole = Point.from_loglog(s.loglog - pt.log(delta)).log_sf
+        return pt.switch(order > 0, series - pt.log(delta), whole)
+
+    def log_frailty(self, stream: Stream) -> Tensor:
+        # Sibuya's law: geometric, with a Beta(1/δ, 1 − 1/δ) chance of success.
+        deficit = pt.maximum((self.delta - 1) / self.delta, 1e-30)
+        odds = stream.log_gamma(deficit) - stream.log_gamma(1 / self.delta)
+        return log_geometric(Point.from_logit(odds), stream)
 
     def kendall_tau(self) -> Tensor:
         # 1 − x (ψ(x + 1) − ψ(2)) / (x − 1) with x = 2/δ, by a series about each of x = 1 and 2.

@@ -17,17 +17,23 @@ _T = TypeVar("_T", Point, Interval)
 FLIPS = {0: (False, False), 90: (True, False), 180: (True, True), 270: (False, True)}
 
 
-def rotate(copula: Copula, rotation: int) -> Copula:
-    """The copula turned anticlockwise by 0, 90, 180 or 270 degrees."""
-    allowed = tuple(FLIPS) if isinstance(copula, Pair) else (0, 180)
+def flips_of(rotation: int, n: int) -> tuple[bool, ...]:
+    """Which of n variables a rotation reflects."""
+    allowed = tuple(FLIPS) if n == 2 else (0, 180)
     if rotation not in allowed:
         raise ValueError(
-            f"rotation must be one of {allowed} for a copula of {copula.n} variables, "
+            f"rotation must be one of {allowed} for a copula of {n} variables, "
             f"but got {rotation!r}."
         )
-    if rotation == 0:
+    return FLIPS[rotation] if n == 2 else (rotation == 180,) * n
+
+
+def rotate(copula: Copula, rotation: int) -> Copula:
+    """The copula turned by 0, 90, 180 or 270 degrees."""
+    flips = flips_of(rotation, copula.n if isinstance(copula, Pair) else max(copula.n, 3))
+    if not any(flips):
         return copula
-    return Rotated(copula, *FLIPS[rotation]) if isinstance(copula, Pair) else Survival(copula)
+    return Rotated(copula, *flips) if isinstance(copula, Pair) else Survival(copula)
 
 
 @dataclass(frozen=True, eq=False)

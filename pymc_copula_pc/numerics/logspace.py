@@ -6,6 +6,7 @@ switch does not take is fed a harmless argument, because its gradient is compute
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
 from pymc_copula_pc.numerics.tensors import Tensor, magnitude, ordered, polynomial
 
@@ -19,6 +20,12 @@ def log_add(a: Tensor, b: Tensor) -> Tensor:
     """log(eᵃ + eᵇ)."""
     low, high = ordered(a, b)
     return high + pt.softplus(low - high)
+
+
+def log_sum(x: Tensor) -> Tensor:
+    """log Σ eˣ along the last axis, with a gradient that survives terms of any size."""
+    shift = disconnected_grad(x.max(axis=-1))
+    return shift + pt.log(pt.exp(x - shift[..., None]).sum(axis=-1))
 
 
 def log_subtract(a: Tensor, b: Tensor) -> Tensor:
