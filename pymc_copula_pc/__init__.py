@@ -2,6 +2,13 @@
 
 from pymc_copula_pc.data import pseudo_observations
 from pymc_copula_pc.distributions.elliptical import GaussianCopula
+from pymc_copula_pc.distributions.measures import (
+    alpha_divergence,
+    kendall_tau,
+    kl_divergence,
+    spearman_rho,
+    tail_dependence,
+)
 from pymc_copula_pc.distributions.one_parameter import (
     ClaytonCopula,
     FamilyCopula,
@@ -16,3 +23,6 @@ from pymc_copula_pc.distributions.reference_priors import (
     IntrinsicTheta,
     JeffreysCorrelation,
 )
+from pymc_copula_pc.inference.evidence import bayes_factor, log_evidence
+from pymc_copula_pc.inference.exact import ExactPosterior, exact_posterior, independence_test
+from pymc_copula_pc.inference.results import BayesFactor, Evidence

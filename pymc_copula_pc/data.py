@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 import xarray as xr
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 Array = NDArray[np.float64]
 
@@ -131,7 +131,7 @@ def pseudo_observations(x: Any) -> Any:
         raise ValueError("The data have no rows, so there is nothing to rank.")
     axis = max(values.ndim - 2, 0)
     count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
-    u = rankdata(values, axis=axis, nan_policy="omit") / (count + 1)
+    u = scipy.stats.rankdata(values, axis=axis, nan_policy="omit") / (count + 1)
 
     if isinstance(x, pd.DataFrame):
         return pd.DataFrame(u, index=x.index, columns=x.columns)

@@ -15,7 +15,7 @@ from pytensor.graph.basic import Variable
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.variable import StreamRV, guard, require
 from pymc_copula_pc.families.base import Copula
-from pymc_copula_pc.families.entries import Entry
+from pymc_copula_pc.families.entries import Entry, with_gaps
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.evaluate import evaluate
@@ -117,9 +117,7 @@ def _copula_logp(op: CopulaRV, values: Sequence[Tensor], *inputs: Any, **kwargs:
         total = _total(copula, points)
     else:
         inside |= gaps
-        columns = ((points.column(j), gaps[..., j]) for j in range(copula.n))
-        entries = [Entry(point, is_point=~gap, is_missing=gap) for point, gap in columns]
-        rows = copula.log_ratio(entries)
+        rows = copula.log_ratio(with_gaps(points, gaps, copula.n))
 
     checks = copula.checks()
     rows = guard(pt.switch(inside.all(axis=-1), rows, -np.inf), checks)

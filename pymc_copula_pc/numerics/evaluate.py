@@ -96,6 +96,24 @@ class Program:
         self._steps = kept[::-1]
 
 
+def in_two_stages(
+    early: Sequence[Variable], late: Sequence[Variable], output: Variable
+) -> tuple[Program, Program]:
+    """Split a graph, so that what needs only the early inputs is computed once.
+
+    The second program takes the late inputs, and then the results of the first.
+    """
+    after_early, after_late = set(early), set(late)
+    handed: dict[Variable, None] = {}
+    for node in io_toposort([*early, *late], [output]):
+        if after_late.intersection(node.inputs):
+            after_late.update(node.outputs)
+            handed.update(dict.fromkeys(x for x in node.inputs if x in after_early))
+        elif after_early.intersection(node.inputs):
+            after_early.update(node.outputs)
+    return Program(early, list(handed)), Program([*late, *handed], [output])
+
+
 def evaluate(output: Variable) -> np.ndarray:
     """The value of a graph of constants and shared variables."""
     return np.asarray(Program([], [output])()[0])
