@@ -24,17 +24,16 @@ def start(first: Dual) -> list[Tensor]:
     return [zero, *one, *one, inverse, *(-inverse * (slope * inverse) for slope in first[1:])]
 
 
-def advance(state: Dual, a: Dual, b: Dual, ratio: Tensor | None = None) -> list[Tensor]:
+def advance(state: Dual, a: Dual, b: Dual) -> list[Tensor]:
     """One step of Steed's method: the new state, and whether it has converged.
 
     The state is the sum, its latest term and the ratio of successive denominators, each a `Dual`.
-    With a = 0, ``ratio`` makes it a power series whose terms shrink by ``ratio / b``.
     """
     n = len(a)
     total, term, inverse = state[:n], state[n : 2 * n], state[2 * n :]
     carried = a[0] * inverse[0]
     new_inverse = [1 / (b[0] + carried)]
-    factor = (-carried if ratio is None else ratio - carried) * new_inverse[0]
+    factor = -carried * new_inverse[0]
     new_term = [factor * term[0]]
     change = abs(new_term[0])
     for i in range(1, n):

@@ -10,25 +10,41 @@ import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics import fractions
 from pymc_copula_pc.numerics.kernels import iterate
+from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.stirling import fall, log_peak, log_peak_slope
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+
+def _offsets(a: Tensor, b: Tensor, logit: Tensor) -> tuple[Tensor, Tensor]:
+    """The logarithms of x and of 1 − x over their means."""
+    return pt.log1p(b / a) - pt.softplus(-logit), pt.log1p(a / b) - pt.softplus(logit)
+
+
+def _shape_slopes(a: Tensor, b: Tensor, logit: Tensor) -> list[Tensor]:
+    off_a, off_b = _offsets(a, b, logit)
+    shared = log_peak_slope(a + b)
+    return [off_a + (log_peak_slope(a) - shared), off_b + (log_peak_slope(b) - shared)]
+
+
+def _density_rule(value: Tensor, a: Tensor, b: Tensor, logit: Tensor) -> list[Tensor]:
+    return [*_shape_slopes(a, b, logit), a * pt.sigmoid(-logit) - b * pt.sigmoid(logit)]
+
+
+def log_density(a: Any, b: Any, logit: Any) -> Tensor:
+    """log(xᵃ (1 − x)ᵇ / B(a, b)), the log density of the logit of x."""
+    a, b, logit = as_float(a), as_float(b), as_float(logit)
+    off_a, off_b = _offsets(a, b, logit)
+    peak = log_peak(a) + log_peak(b) - log_peak(a + b)
+    return with_derivatives(peak - fall(a, off_a) - fall(b, off_b), [a, b, logit], _density_rule)
 
 
 def log_tails(a: Any, b: Any, logit: Any) -> tuple[Tensor, Tensor]:
     """log Iₓ(a, b) and log(1 − Iₓ(a, b)), from the finite logit of x."""
     a, b, logit = as_float(a), as_float(b), as_float(logit)
-    log_x, log_y = -pt.softplus(-logit), -pt.softplus(logit)
-    is_lower, ratio, by_a, by_b = tail_ratio(a, b, pt.exp(log_x), pt.exp(log_y))
-
-    off_a, off_b = log_x + pt.log1p(b / a), log_y + pt.log1p(a / b)
-    peak = log_peak(a) + log_peak(b) - log_peak(a + b)
-    log_tail = peak - fall(a, off_a) - fall(b, off_b) + pt.log(ratio)
-    shared = log_peak_slope(a + b)
-    partials = [
-        off_a + (log_peak_slope(a) - shared) + by_a,
-        off_b + (log_peak_slope(b) - shared) + by_b,
-        pt.switch(is_lower, 1.0, -1.0) / ratio,
-    ]
+    is_lower, ratio, by_a, by_b = tail_ratio(a, b, pt.sigmoid(logit), pt.sigmoid(-logit))
+    slope_a, slope_b = _shape_slopes(a, b, logit)
+    partials = [slope_a + by_a, slope_b + by_b, pt.switch(is_lower, 1.0, -1.0) / ratio]
+    log_tail = log_density(a, b, logit) + pt.log(ratio)
     # The other tail exceeds this bound, which only rounding at a vanishing shape can cross.
     log_tail = pt.minimum(log_tail, -0.01 * pt.minimum(pt.minimum(a, b), 1.0))
     return fractions.both_tails(is_lower, log_tail, [a, b, logit], partials)

@@ -13,38 +13,57 @@ from pymc_copula_pc.numerics.stirling import fall, log_peak, log_peak_slope
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # From this shape on, a fraction gives the lower tail in fewer steps than the series does.
-_LARGE = 30.0
+_LARGE = 50.0
+
+
+def log_density(a: Tensor, log_x: Tensor) -> Tensor:
+    """log(xᵃ e⁻ˣ / Γ(a)), the log density of log x."""
+    return log_peak(a) - fall(a, log_x - pt.log(a))
 
 
 def log_tails(a: Any, log_x: Any) -> tuple[Tensor, Tensor]:
     """log P(a, x) and log Q(a, x), from the finite logarithm of x."""
     a, log_x = as_float(a), as_float(log_x)
     x = pt.exp(log_x)
-    is_lower = x < pt.switch(a < _LARGE, a + 2, a)
-    is_series = is_lower & (a < _LARGE)
-
-    def choose(series: Any, lower: Any, upper: Any) -> Tensor:
-        return pt.switch(is_series, series, pt.switch(is_lower, lower, upper))
-
-    # One loop sums the series Σ xⁿ / (a (a + 1) … (a + n)), the fraction with the terms
-    # n x / (a − x + n), or Legendre's, with the terms n (a − n) / (x − a + 1 + 2n).
-    first = choose(a, a - x, x - a + 1)
+    # The series is the quicker, and serves for as long as Q stays above about 1e-4.
+    is_series = (a < _LARGE) & (x < a + 2 + 4 * pt.sqrt(a))
+    is_lower = is_series | (x < a)
     sign = pt.switch(is_lower, 1.0, -1.0)
-    args = [first, choose(0.0, x, a), choose(x, 0.0, 0.0), choose(0.0, 0.0, 1.0)]
-    state = fractions.start([first, sign])
-    _, total, by_a, *_ = iterate(_step, state, args, fractions.MAX_STEPS)
 
-    offset = log_x - pt.log(a)
-    log_tail = log_peak(a) - fall(a, offset) + pt.log(total / first)
-    partials = [offset + log_peak_slope(a) + by_a / total - sign / first, sign * first / total]
+    zero, one = pt.zeros_like(x), pt.ones_like(x)
+    steps = pt.switch(is_series, fractions.MAX_STEPS, 0)
+    series, series_slope, *_ = iterate(_series_step, [one, zero, one, zero, a], [x], steps)
+    first = pt.switch(is_series, a, pt.switch(is_lower, a - x, x - a + 1))
+    _, fraction, fraction_slope, *_ = iterate(
+        _fraction_step,
+        fractions.start([first, sign]),
+        [first, pt.switch(is_lower, x, a), ~is_lower],
+        fractions.MAX_STEPS - steps,
+    )
+
+    # The loop that did not run left a sum of 1 and a slope of 0.
+    ratio = series * fraction / first
+    by_a = (series_slope + fraction_slope) / (series * fraction) - sign / first
+    partials = [log_x - pt.log(a) + log_peak_slope(a) + by_a, sign / ratio]
     # The other tail exceeds this bound, which only rounding at a vanishing shape can cross.
-    log_tail = pt.minimum(log_tail, -0.01 * pt.minimum(a, 1.0))
+    log_tail = pt.minimum(log_density(a, log_x) + pt.log(ratio), -1e-5 * pt.minimum(a, 1.0))
     return fractions.both_tails(is_lower, log_tail, [a, log_x], partials)
 
 
-def _step(count: Tensor, *rest: Tensor) -> list[Tensor]:
-    *state, first, scale, ratio, upper = rest
+def _series_step(
+    total: Tensor, slope: Tensor, term: Tensor, harmonic: Tensor, shape: Tensor, x: Tensor
+) -> list[Tensor]:
+    """Σ xⁿ / ((a + 1) … (a + n)), and its derivative in a."""
+    inverse = 1 / (shape + 1)
+    term, harmonic = term * (x * inverse), harmonic + inverse
+    done = ~(term > 1e-16 * total)
+    return [total + term, slope - term * harmonic, term, harmonic, shape + 1, done]
+
+
+def _fraction_step(count: Tensor, *rest: Tensor) -> list[Tensor]:
+    """The terms are n x / (a − x + n) for P, and n (a − n) / (x − a + 1 + 2n) for Q."""
+    *state, first, scale, upper = rest
     n = count + 1
     numerator = [n * (scale - upper * n), upper * n]
     denominator = [first + n + upper * n, 1 - 2 * upper]
-    return [n, *fractions.advance(state, numerator, denominator, ratio)]
+    return [n, *fractions.advance(state, numerator, denominator)]

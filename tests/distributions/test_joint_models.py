@@ -1,0 +1,153 @@
+"""`Joint` inside a model: its data, its errors, and PyMC's tools."""
+
+import arviz as az
+import cloudpickle
+import numpy as np
+import pandas as pd
+import polars as pl
+import pymc as pm
+import pytest
+import xarray as xr
+from scipy import stats
+
+import pymc_copula_pc as cp
+from pymc_copula_pc.distributions.joint import Joint
+from pymc_copula_pc.numerics.evaluate import Program
+
+FRAME = pd.DataFrame({"cost": [0.5, 2.0, np.nan, 1.25], "visits": [0, 3, 1, 2]}, index=list("abcd"))
+GAMMA, POISSON = pm.Gamma.dist(2, 1), pm.Poisson.dist(2)
+
+
+def build(observed=FRAME, margins=None, coords=None, **kwargs):
+    with pm.Model(coords=coords) as model:
+        copula = cp.FrankCopula.dist(delta=pm.Normal("delta", 0, 5))
+        observed = observed() if callable(observed) else observed
+        margins = margins() if callable(margins) else margins or [GAMMA, POISSON]
+        Joint("y", copula, margins, observed=observed, **kwargs)
+    return model
+
+
+def rows_of(model):
+    return Program(model.value_vars, model.logp(model["y"], sum=False))(np.float64(3))[0]
+
+
+@pytest.mark.parametrize(
+    "observed",
+    [
+        FRAME.to_numpy().tolist(),
+        FRAME.astype("float32"),
+        FRAME.convert_dtypes(),
+        np.ma.masked_invalid(FRAME.to_numpy()),
+        pl.DataFrame(FRAME.to_dict("list")),
+        xr.DataArray(FRAME),
+    ],
+)
+def test_any_container_gives_the_same_likelihood_and_nothing_is_imputed(observed):
+    model = build(observed)
+    assert [rv.name for rv in model.basic_RVs] == ["delta", "y"]
+    np.testing.assert_array_equal(rows_of(model), rows_of(build()))
+    assert rows_of(model)[2] == pytest.approx(stats.poisson.logpmf(1, 2))
+
+
+def test_labelled_margins_select_their_columns():
+    wide = FRAME[["visits", "cost"]].assign(town="Leeds")
+    model = build(wide, {"cost": GAMMA, "visits": POISSON})
+    np.testing.assert_array_equal(rows_of(model), rows_of(build()))
+
+
+def test_shared_data_are_never_stale():
+    model = build(lambda: pm.Data("rows", FRAME.dropna().to_numpy()))
+    graph = Program(model.value_vars, model.logp(model["y"], sum=False))
+    model["rows"].set_value(FRAME.to_numpy())
+    np.testing.assert_allclose(graph(np.float64(3))[0], rows_of(build()), rtol=1e-13)
+
+
+def no_cdf():
+    return pm.CustomDist.dist(1.0, logp=lambda x, a: -a * x**2)
+
+
+@pytest.mark.parametrize(
+    ("observed", "margins", "message"),
+    [
+        (FRAME.assign(age=1), None, "column 'age' has no margin"),
+        (FRAME[["cost"]], None, "the margin for column 1 has no data"),
+        (FRAME.assign(age=1), [GAMMA] * 3, "copula has 2 variables.*'age'"),
+        (FRAME, {"cost": GAMMA, "calls": POISSON}, "margin for column 'calls'"),
+        (FRAME.assign(cost=-1.0), None, "-1 in row 'a', column 'cost' lies outside"),
+        (FRAME.assign(cost=0.0), None, "column 'cost' lies on the very edge.*hurdle"),
+        (FRAME.assign(cost=np.inf), None, "column 'cost' is infinite"),
+        (FRAME.assign(visits=1.5), None, "1.5 in row 'a', column 'visits' is not a whole"),
+        (FRAME, [GAMMA, pm.Binomial.dist(2, 0.5)], "3 in row 'b', column 'visits' lies outside"),
+        (FRAME, [GAMMA, pm.Geometric.dist(0.5)], "0 in row 'a', column 'visits' lies outside"),
+        (FRAME, [pm.Uniform.dist(0, 1), POISSON], "2 in row 'b', column 'cost' lies outside"),
+        (FRAME, [pm.Censored.dist(GAMMA, None, 1), POISSON], "row 'b'.*recorded as its limit"),
+        (FRAME, [no_cdf(), POISSON], "column 'cost'.*has no CDF"),
+        (FRAME, [pm.VonMises.dist(0, 1), POISSON], "column 'cost'.*has no CDF"),
+        (FRAME, [GAMMA, pm.Dirichlet.dist([1, 1])], "column 'visits' is a multivariate"),
+        (FRAME, lambda: [GAMMA, pm.Poisson("k", 2)], "column 'visits' is the named model variable"),
+        (FRAME, [GAMMA, pm.Poisson], "column 'visits' must be a .dist"),
+        (FRAME, [pm.Normal.dist(0, -1), POISSON], "column 'cost', the scale must be positive"),
+        (
+            FRAME,
+            [pm.Normal.dist(np.zeros(3)), POISSON],
+            r"column 'cost' has a parameter of shape \(3,\)",
+        ),
+        (FRAME.iloc[:0], None, "no rows"),
+    ],
+)
+def test_errors_name_the_column(observed, margins, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        build(observed, margins)
+
+
+def test_coordinates_name_the_columns_of_an_array():
+    coords = {"row": range(4), "kind": ["cost", "visits"]}
+    with pytest.raises(ValueError, match="row 0, column 'visits'"):
+        build(FRAME.to_numpy() + 0.5, coords=coords, dims=("row", "kind"))
+
+
+def regression(**kwargs):
+    def margins():
+        x = pm.Data("x", np.linspace(0, 1, 4), dims="row" if "dims" in kwargs else None)
+        return [pm.LogNormal.dist(pm.Normal("slope") * x), pm.Poisson.dist(np.exp(x))]
+
+    return build(margins=margins, **kwargs)
+
+
+@pytest.mark.parametrize(
+    "kwargs", [{}, {"dims": ("row", "kind"), "coords": {"row": range(4), "kind": "ab"}}]
+)
+def test_draws_follow_new_covariates(kwargs):
+    model = regression(**kwargs)
+    model.set_data("x", np.zeros(7), coords={"row": range(7)} if kwargs else None)
+    draws = Program([model["delta"], model["slope"]], [model["y"]])(np.float64(1), np.float64(1))
+    assert draws[0].shape == (7, 2)
+
+
+def test_a_model_can_be_pickled_cloned_and_drawn():
+    model = build()
+    for copy in (cloudpickle.loads(cloudpickle.dumps(model)), model.copy()):
+        np.testing.assert_array_equal(rows_of(copy), rows_of(model))
+    assert "Joint" in model.str_repr()
+    source = pm.model_to_graphviz(regression()).source
+    assert all(f"{parent} -> y" in source for parent in ("delta", "slope", "x"))
+
+
+@pytest.mark.slow
+def test_fit_loo_and_predictive_draws_with_gaps():
+    model = regression()
+    with model:
+        idata = pm.sample(200, tune=200, chains=1, random_seed=1, progressbar=False)
+        pm.compute_log_likelihood(idata, progressbar=False)
+        assert idata.log_likelihood["y"].shape == (1, 200, 4)
+        np.testing.assert_allclose(
+            idata.log_likelihood["y"][0, :, 2], stats.poisson.logpmf(1, np.exp(2 / 3))
+        )
+        assert np.isfinite(az.loo(idata, pointwise=True).pareto_k[[0, 1, 3]]).all()
+        pm.set_data({"x": np.full(50, 2.0)})
+        drawn = pm.sample_posterior_predictive(
+            idata, predictions=True, random_seed=1, progressbar=False
+        )
+    counts = drawn.predictions["y"].values[..., 1]
+    assert counts.shape == (1, 200, 50)
+    assert counts.mean() == pytest.approx(np.exp(2), rel=0.02)
