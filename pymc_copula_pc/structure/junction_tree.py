@@ -1,6 +1,7 @@
 """Clusters of variables that are joined in a tree."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -70,7 +71,7 @@ class JunctionTree:
             raise ValueError(
                 f"A junction tree has 1 to {MAX_CLUSTERS:,} clusters, not {len(self.clusters):,}."
             )
-        self.variables = _read_variables(self.clusters, variables)
+        self.variables = read_variables(self.clusters, variables)
         self.steps = self._walk()
         self.separators = tuple(
             self._labels(step.separator) for step in self.steps if step.separator
@@ -87,7 +88,7 @@ class JunctionTree:
         pairs = {pair for members in self.positions for pair in combinations(sorted(members), 2)}
         return tuple(self._labels(pair) for pair in sorted(pairs))
 
-    @property
+    @cached_property
     def positions(self) -> tuple[tuple[int, ...], ...]:
         """The clusters, with each member replaced by its position in ``variables``."""
         position = {variable: j for j, variable in enumerate(self.variables)}
@@ -103,7 +104,7 @@ class JunctionTree:
         if unlabelled and len(columns) == n and set(columns) != set(self.variables):
             return list(range(n))
         position = {variable: j for j, variable in enumerate(self.variables)}
-        return [position[column] for column in _read_variables(self.clusters, columns)]
+        return [position[column] for column in read_variables(self.clusters, columns)]
 
     def over(self, columns: Sequence[Hashable]) -> "JunctionTree":
         """The same clusters, with the columns of a table as their variables."""
@@ -259,7 +260,7 @@ def _read_cluster(cluster: Any) -> Cluster:
     return tuple(members)
 
 
-def _read_variables(clusters: Sequence[Cluster], variables: Sequence[Hashable] | None) -> Cluster:
+def read_variables(clusters: Sequence[Cluster], variables: Sequence[Hashable] | None) -> Cluster:
     members: dict[Any, None] = dict.fromkeys(member for cluster in clusters for member in cluster)
     if variables is None:
         numbered = all(isinstance(member, int) for member in members)

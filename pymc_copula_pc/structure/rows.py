@@ -30,8 +30,9 @@ def stack_entries(entries: Sequence[Entry]) -> Entry:
     )
 
 
-def only_points(entries: Sequence[Entry]) -> bool:
-    return not any(can_hold(entry.is_interval | entry.is_missing) for entry in entries)
+def count_incomplete(entries: Sequence[Entry]) -> int:
+    """The number of columns that may hold an interval or a gap."""
+    return sum(can_hold(entry.is_interval | entry.is_missing) for entry in entries)
 
 
 def log_sum(x: Tensor, axis: int = -1) -> Tensor:

@@ -18,7 +18,7 @@ from pymc_copula_pc.numerics.tensors import Tensor
 from pymc_copula_pc.structure.binning import Integers
 from pymc_copula_pc.structure.callback import draw_with, pick
 from pymc_copula_pc.structure.cells import CellTable, TreeTables
-from pymc_copula_pc.structure.rows import log_sum, only_points, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, log_sum, stack_entries
 
 # With intervals or gaps: rows times the cells that each is summed over, times their columns.
 MAX_TERMS = 100_000_000
@@ -46,7 +46,7 @@ class SampleDerived(Copula):
         return draw_with(self.tables.draw, stream, self.n)
 
     def log_ratio(self, entries: Sequence[Entry]) -> Tensor:
-        if only_points(entries):
+        if not count_incomplete(entries):
             return super().log_ratio(entries)
         total = self._sum_cells(stack_entries(entries))[0]
         return pt.switch(total < LOG_ZERO / 2, -np.inf, total)
