@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import _default_transform
-from pymc.logprob.abstract import _logccdf
+from pymc.logprob.abstract import _logccdf, _logcdf
 from pymc.logprob.transforms import IntervalTransform, LogOddsTransform, LogTransform
 from pytensor.graph.op import Op
 from pytensor.graph.replace import vectorize_graph
@@ -125,7 +125,7 @@ class Custom(Margin):
 
     def tails(self, x: Tensor) -> Point:
         x, below, above = self._inside(pt.floor(x) if self.is_discrete else x)
-        point = from_log_cdf(self._call(pm.logcdf, x))
+        point = from_log_cdf(self._call(_log_cdf, x))
         kind = type(self.template.variable.owner.op)
         if _logccdf.dispatch(kind) is not _logccdf.dispatch(object):
             point = replace(point, log_sf=pt.maximum(self._call(pm.logccdf, x), LOG_ZERO))
@@ -156,6 +156,14 @@ class Custom(Margin):
         distance += np.where(_PROBES < 0, 40.0, 0.0).reshape(-1, *[1] * axes)
         centre = as_float(_PROBES)[pt.switch(pt.isnan(distance), np.inf, distance).argmin(axis=0)]
         return search_quantile(replace(self, centre=centre), point, centre)
+
+
+def _log_cdf(variable: Tensor, value: Tensor, **kwargs: Any) -> Tensor:
+    # PyMC 5's pm.logcdf hands a CustomDist's own function a keyword that it does not take.
+    try:
+        return _logcdf(variable.owner.op, value, *variable.owner.inputs)
+    except NotImplementedError:
+        return pm.logcdf(variable, value, **kwargs)
 
 
 def _no_size(op: Op, size: Tensor) -> Tensor:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.families.unit import Point
-from pymc_copula_pc.margins.base import LOG_HUGE, Parametric
+from pymc_copula_pc.margins.base import LOG_HUGE, Parametric, from_log_cdf
 from pymc_copula_pc.margins.search import invert
 from pymc_copula_pc.numerics import incomplete_beta, incomplete_gamma, normal, skew_normal, student
-from pymc_copula_pc.numerics.tensors import Tensor
+from pymc_copula_pc.numerics.tensors import Tensor, magnitude
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,18 @@ class Logistic(Law):
 
     def quantile(self, point: Point) -> Tensor:
         return point.logit
+
+
+class Laplace(Law):
+    def log_pdf(self, z: Tensor) -> Tensor:
+        return -abs(z) - np.log(2)
+
+    def tails(self, z: Tensor) -> Point:
+        near = from_log_cdf(-magnitude(z) - np.log(2))
+        return Point.where(z < 0, near, near.flip())
+
+    def quantile(self, point: Point) -> Tensor:
+        return pt.switch(point.logit < 0, point.log_cdf + np.log(2), -point.log_sf - np.log(2))
 
 
 class LogExponential(Law):

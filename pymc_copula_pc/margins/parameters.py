@@ -33,9 +33,10 @@ def log_of(x: Tensor) -> Tensor:
         return -log_of(args[0])
     if args := _arguments(x, ps.Sigmoid):
         return -pt.softplus(-plain(args[0]))
-    if (args := _arguments(x, ps.Sub)) and (inner := _arguments(args[1], ps.Sigmoid)):
-        if is_constant(args[0]) and (evaluate(args[0]) == 1).all():
-            return -pt.softplus(plain(inner[0]))
+    args = _arguments(x, ps.Sub)
+    from_one = args and is_constant(args[0]) and (evaluate(args[0]) == 1).all()
+    if from_one and (inner := _arguments(args[1], ps.Sigmoid)):
+        return -pt.softplus(plain(inner[0]))
     return log_probability(plain(x))
 
 
@@ -46,9 +47,10 @@ def logit_of(p: Tensor) -> Tensor:
         terms = [_arguments(term, ps.Log) for term in _arguments(args[0], ps.Sub)]
         return log_of(terms[0][0]) - log_of(terms[1][0]) if terms and all(terms) else plain(args[0])
     # PyMC 5 writes it as α / (μ + α).
-    if (args := _arguments(p, ps.TrueDiv)) and len(terms := _arguments(args[1], ps.Add)) == 2:
-        if _unpadded(terms[1]) is _unpadded(args[0]):
-            return log_of(args[0]) - log_of(terms[0])
+    args = _arguments(p, ps.TrueDiv)
+    addends = _arguments(args[1], ps.Add) if args else []
+    if len(addends) == 2 and _unpadded(addends[1]) is _unpadded(args[0]):
+        return log_of(args[0]) - log_of(addends[0])
     return log_probability(plain(p)) - log_probability(1 - plain(p))
 
 

@@ -113,6 +113,9 @@ class _Reader:
     def LogisticRV(self, mu: Tensor, s: Tensor) -> Margin:
         return self.shifted(laws.Logistic(), Identity(), mu, s)
 
+    def LaplaceRV(self, mu: Tensor, b: Tensor) -> Margin:
+        return self.shifted(laws.Laplace(), Identity(), mu, b)
+
     def GumbelRV(self, mu: Tensor, beta: Tensor) -> Margin:
         return self.shifted(_GUMBEL, Identity(), mu, beta)
 

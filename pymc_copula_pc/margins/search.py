@@ -16,7 +16,7 @@ from pytensor.tensor.shape import SpecifyShape
 
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.margins.base import Margin, fixed_support
-from pymc_copula_pc.numerics.kernels import iterate
+from pymc_copula_pc.numerics.kernels import Kernel, iterate
 from pymc_copula_pc.numerics.markers import Marker
 from pymc_copula_pc.numerics.roots import find_root
 from pymc_copula_pc.numerics.tensors import Tensor
@@ -117,7 +117,7 @@ def _as_kernel(function: Function) -> tuple[Function, list[Tensor]] | None:
         results: list[Tensor | None] = [None] * len(node.outputs)
         if isinstance(node.op, _TRANSPARENT):
             results = [scalar(node.inputs[0])]
-        elif isinstance(node.op, Elemwise):
+        elif isinstance(node.op, Elemwise | Kernel):
             inputs = [scalar(variable) for variable in node.inputs]
             if all(variable is not None for variable in inputs):
                 results = node.op(*inputs, return_list=True)

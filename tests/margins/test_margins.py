@@ -81,53 +81,141 @@ def two_logistics(gap):
 
 
 # The distribution and its CDF as functions of the parameters, the parameters, and the values.
-# fmt: off
 CONTINUOUS = {
     "Normal": (pm.Normal.dist, mp.ncdf, (1, 2), (-70, 0.3, 70)),
-    "LogNormal": (pm.LogNormal.dist, lambda x, m, s: mp.ncdf(mp.log(x), m, s), (1, 2), (1e-30, 2, 1e30)),
-    "StudentT": (lambda nu, m, s: pm.StudentT.dist(nu, mu=m, sigma=s),
-                 lambda x, nu, m, s: student_cdf((x - m) / s, nu), (5, 1, 2), (-1e9, 0.3, 1e30)),
-    "Cauchy": (pm.Cauchy.dist, lambda x, m, s: 0.5 + mp.atan((x - m) / s) / mp.pi, (1, 2), (-1e20, 1e20)),
+    "LogNormal": (
+        pm.LogNormal.dist,
+        lambda x, m, s: mp.ncdf(mp.log(x), m, s),
+        (1, 2),
+        (1e-30, 2, 1e30),
+    ),
+    "StudentT": (
+        lambda nu, m, s: pm.StudentT.dist(nu, mu=m, sigma=s),
+        lambda x, nu, m, s: student_cdf((x - m) / s, nu),
+        (5, 1, 2),
+        (-1e9, 0.3, 1e30),
+    ),
+    "Cauchy": (
+        pm.Cauchy.dist,
+        lambda x, m, s: 0.5 + mp.atan((x - m) / s) / mp.pi,
+        (1, 2),
+        (-1e20, 1e20),
+    ),
     "Exponential": (pm.Exponential.dist, lambda x, r: 1 - mp.exp(-r * x), (3,), (1e-200, 0.3, 260)),
     "Gamma": (pm.Gamma.dist, lambda x, a, b: gamma_cdf(a, b * x), (2.5, 3), (1e-100, 0.7, 260)),
-    "InverseGamma": (pm.InverseGamma.dist, lambda x, a, b: 1 - gamma_cdf(a, b / x), (2.5, 3), (0.01, 1e50)),
-    "Weibull": (pm.Weibull.dist, lambda x, a, b: 1 - mp.exp(-((x / b) ** a)), (1.5, 2), (1e-100, 1, 170)),
-    "Beta": (pm.Beta.dist, lambda x, a, b: beta_cdf(a, b, x), (2.5, 7), (1e-100, 0.3, 1 - 2.0**-40)),
+    "InverseGamma": (
+        pm.InverseGamma.dist,
+        lambda x, a, b: 1 - gamma_cdf(a, b / x),
+        (2.5, 3),
+        (0.01, 1e50),
+    ),
+    "Weibull": (
+        pm.Weibull.dist,
+        lambda x, a, b: 1 - mp.exp(-((x / b) ** a)),
+        (1.5, 2),
+        (1e-100, 1, 170),
+    ),
+    "Beta": (
+        pm.Beta.dist,
+        lambda x, a, b: beta_cdf(a, b, x),
+        (2.5, 7),
+        (1e-100, 0.3, 1 - 2.0**-40),
+    ),
     "Pareto": (pm.Pareto.dist, lambda x, a, m: 1 - (m / x) ** a, (3, 2), (2 + 1e-12, 3, 1e100)),
-    "Gumbel": (pm.Gumbel.dist, lambda x, m, s: mp.exp(-mp.exp((m - x) / s)), (1, 2), (-13, 1, 1600)),
+    "Gumbel": (
+        pm.Gumbel.dist,
+        lambda x, m, s: mp.exp(-mp.exp((m - x) / s)),
+        (1, 2),
+        (-13, 1, 1600),
+    ),
     "Logistic": (pm.Logistic.dist, lambda x, m, s: expit((x - m) / s), (1, 2), (-1600, 2, 1600)),
     "HalfNormal": (pm.HalfNormal.dist, lambda x, s: 2 * mp.ncdf(x / s) - 1, (2,), (1e-100, 1, 75)),
-    "HalfCauchy": (pm.HalfCauchy.dist, lambda x, s: 2 * mp.atan(x / s) / mp.pi, (2,), (1e-50, 1e50)),
+    "HalfCauchy": (
+        pm.HalfCauchy.dist,
+        lambda x, s: 2 * mp.atan(x / s) / mp.pi,
+        (2,),
+        (1e-50, 1e50),
+    ),
     **{
         f"GenExtreme({xi})": (
-            GenExtreme.dist, lambda x, m, s, xi: mp.exp(-((1 + xi * (x - m) / s) ** (-1 / xi))),
-            (1, 2, xi), values,
+            GenExtreme.dist,
+            lambda x, m, s, xi: mp.exp(-((1 + xi * (x - m) / s) ** (-1 / xi))),
+            (1, 2, xi),
+            values,
         )
         for xi, values in [(0.2, (-6.5, 2, 1e40)), (-0.25, (-30, 2, 8.999)), (1e-12, (-9, 2, 500))]
     },
-    "NormalMixture": (lambda m, s: pm.NormalMixture.dist([0.25, 0.75], pt.stack([-m, m]), s),
-                      lambda x, m, s: (mp.ncdf(x, -m, s) + 3 * mp.ncdf(x, m, s)) / 4, (3, 1), (-42, 0.5, 42)),
-    "Mixture": (lambda w, a: pm.Mixture.dist([w, 1 - w], [pm.Gamma.dist(a, 1), pm.Normal.dist()]),
-                lambda x, w, a: w * gamma_cdf(a, max(x, 0)) + (1 - w) * mp.ncdf(x), (0.3, 2), (-39, 1, 700)),
-    "TruncatedNormal": (lambda m, s: pm.Truncated.dist(pm.Normal.dist(m, s), 20, None),
-                        cut(mp.ncdf, 20), (1, 2), (20 + 1e-11, 20.2, 70)),
-    "Truncated": (lambda a: pm.Truncated.dist(pm.Gamma.dist(a, 1), 1, 5),
-                  cut(lambda x, a: gamma_cdf(a, x), 1, 5), (2.5,), (1 + 1e-12, 2, 5 - 1e-12)),
-    "HurdleGamma": (pm.HurdleGamma.dist, inflated(lambda x, a, b: gamma_cdf(a, b * x)), (0.7, 2, 3), (0.5, 250)),
-    "HurdleLogNormal": (pm.HurdleLogNormal.dist, inflated(lambda x, m, s: mp.ncdf(mp.log(x), m, s)),
-                        (0.7, 1, 2), (0.5, 1e30)),
-    "Laplace": (pm.Laplace.dist, lambda x, m, b: mp.exp((x - m) / b) / 2 if x < m else 1 - mp.exp((m - x) / b) / 2,
-                (1, 2), (-900, 2, 900)),
+    "NormalMixture": (
+        lambda m, s: pm.NormalMixture.dist([0.25, 0.75], pt.stack([-m, m]), s),
+        lambda x, m, s: (mp.ncdf(x, -m, s) + 3 * mp.ncdf(x, m, s)) / 4,
+        (3, 1),
+        (-42, 0.5, 42),
+    ),
+    "Mixture": (
+        lambda w, a: pm.Mixture.dist([w, 1 - w], [pm.Gamma.dist(a, 1), pm.Normal.dist()]),
+        lambda x, w, a: w * gamma_cdf(a, max(x, 0)) + (1 - w) * mp.ncdf(x),
+        (0.3, 2),
+        (-39, 1, 700),
+    ),
+    "TruncatedNormal": (
+        lambda m, s: pm.Truncated.dist(pm.Normal.dist(m, s), 20, None),
+        cut(mp.ncdf, 20),
+        (1, 2),
+        (20 + 1e-11, 20.2, 70),
+    ),
+    "Truncated": (
+        lambda a: pm.Truncated.dist(pm.Gamma.dist(a, 1), 1, 5),
+        cut(lambda x, a: gamma_cdf(a, x), 1, 5),
+        (2.5,),
+        (1 + 1e-12, 2, 5 - 1e-12),
+    ),
+    "HurdleGamma": (
+        pm.HurdleGamma.dist,
+        inflated(lambda x, a, b: gamma_cdf(a, b * x)),
+        (0.7, 2, 3),
+        (0.5, 250),
+    ),
+    "HurdleLogNormal": (
+        pm.HurdleLogNormal.dist,
+        inflated(lambda x, m, s: mp.ncdf(mp.log(x), m, s)),
+        (0.7, 1, 2),
+        (0.5, 1e30),
+    ),
+    "Laplace": (
+        pm.Laplace.dist,
+        lambda x, m, b: mp.exp((x - m) / b) / 2 if x < m else 1 - mp.exp((m - x) / b) / 2,
+        (1, 2),
+        (-900, 2, 900),
+    ),
     "CustomDist": (lomax, lambda x, s: 1 - (1 + x / s) ** -2, (3,), (1e-3, 2, 1e40)),
     "CustomDist(dist=)": (
-        lambda m: pm.CustomDist.dist(m, dist=lambda m, size: pt.exp(pm.Logistic.dist(m, 1, size=size))),
-        lambda x, m: expit(mp.log(x) - m), (1,), (1e-30, 2, 1e30),
+        lambda m: pm.CustomDist.dist(
+            m, dist=lambda m, size: pt.exp(pm.Logistic.dist(m, 1, size=size))
+        ),
+        lambda x, m: expit(mp.log(x) - m),
+        (1,),
+        (1e-30, 2, 1e30),
     ),
-    "CustomDist(stacked)": (two_logistics, lambda x, g: (expit(x) + expit(x - g)) / 2, (3,), (-300, 1, 9)),
+    "CustomDist(stacked)": (
+        two_logistics,
+        lambda x, g: (expit(x) + expit(x - g)) / 2,
+        (3,),
+        (-300, 1, 9),
+    ),
 }
 DISCRETE = {
-    "Bernoulli": (lambda s: pm.Bernoulli.dist(logit_p=s), lambda k, s: [0, expit(-s), 1][int(k) + 1], (50,), (0, 1)),
-    "Binomial": (lambda p: pm.Binomial.dist(400, p), lambda k, p: binomial_cdf(k, 400, p), (0.3,), (0, 1, 120, 399, 400)),
+    "Bernoulli": (
+        lambda s: pm.Bernoulli.dist(logit_p=s),
+        lambda k, s: [0, expit(-s), 1][int(k) + 1],
+        (50,),
+        (0, 1),
+    ),
+    "Binomial": (
+        lambda p: pm.Binomial.dist(400, p),
+        lambda k, p: binomial_cdf(k, 400, p),
+        (0.3,),
+        (0, 1, 120, 399, 400),
+    ),
     "Poisson": (pm.Poisson.dist, poisson_cdf, (1,), (0, 1, 20, 170)),
     "Poisson(800)": (pm.Poisson.dist, poisson_cdf, (800,), (0, 3, 799, 1500)),
     "Poisson(1e-30)": (pm.Poisson.dist, poisson_cdf, (1e-30,), (0, 1, 3)),
@@ -137,26 +225,67 @@ DISCRETE = {
         f"OrderedLogistic({eta})": (
             lambda eta, c: pm.OrderedLogistic.dist(eta, pt.stack([-c, 0.5, 2 * c])),
             lambda k, eta, c: [0, *(expit(x - eta) for x in (-c, 0.5, 2 * c)), 1][int(k) + 1],
-            (eta, 1), (0, 1, 2, 3),
+            (eta, 1),
+            (0, 1, 2, 3),
         )
         for eta in (-60, 0.2, 800)
     },
-    "Categorical": (lambda p: pm.Categorical.dist(pt.stack([p, 0.5 - p, 0.5])),
-                    lambda k, p: [0, p, 0.5, 1][int(k) + 1], (0.1,), (0, 1, 2)),
-    "ZeroInflatedPoisson": (pm.ZeroInflatedPoisson.dist, inflated(poisson_cdf), (0.7, 50), (0, 1, 50, 400)),
-    "ZeroInflatedBinomial": (lambda psi, p: pm.ZeroInflatedBinomial.dist(psi, 60, p),
-                             inflated(lambda k, p: binomial_cdf(k, 60, p)), (0.7, 0.2), (0, 9, 60)),
-    "ZeroInflatedNegativeBinomial": (pm.ZeroInflatedNegativeBinomial.dist, inflated(nb_cdf), (0.7, 4, 1.5), (0, 2, 900)),
-    "HurdlePoisson": (pm.HurdlePoisson.dist, inflated(cut(poisson_cdf, 0)), (0.7, 2), (0, 1, 2, 150)),
-    "HurdleNegativeBinomial": (pm.HurdleNegativeBinomial.dist, inflated(cut(nb_cdf, 0)), (0.7, 4, 1.5), (0, 1, 900)),
-    "TruncatedPoisson": (lambda mu: pm.Truncated.dist(pm.Poisson.dist(mu), 30, 33), cut(poisson_cdf, 29, 33), (2,), (30, 31, 33)),
-    "CensoredPoisson": (lambda mu: pm.Censored.dist(pm.Poisson.dist(mu), 1, 40),
-                        lambda k, mu: 0 if k < 1 else 1 if k >= 40 else poisson_cdf(k, mu), (2,), (1, 2, 40)),
-    "PoissonMixture": (lambda mu: pm.Mixture.dist([0.5, 0.5], pm.Poisson.dist(pt.stack([1, mu]))),
-                       lambda k, mu: (poisson_cdf(k, mp.mpf(1)) + poisson_cdf(k, mu)) / 2, (90,), (0, 25, 300)),
+    "Categorical": (
+        lambda p: pm.Categorical.dist(pt.stack([p, 0.5 - p, 0.5])),
+        lambda k, p: [0, p, 0.5, 1][int(k) + 1],
+        (0.1,),
+        (0, 1, 2),
+    ),
+    "ZeroInflatedPoisson": (
+        pm.ZeroInflatedPoisson.dist,
+        inflated(poisson_cdf),
+        (0.7, 50),
+        (0, 1, 50, 400),
+    ),
+    "ZeroInflatedBinomial": (
+        lambda psi, p: pm.ZeroInflatedBinomial.dist(psi, 60, p),
+        inflated(lambda k, p: binomial_cdf(k, 60, p)),
+        (0.7, 0.2),
+        (0, 9, 60),
+    ),
+    "ZeroInflatedNegativeBinomial": (
+        pm.ZeroInflatedNegativeBinomial.dist,
+        inflated(nb_cdf),
+        (0.7, 4, 1.5),
+        (0, 2, 900),
+    ),
+    "HurdlePoisson": (
+        pm.HurdlePoisson.dist,
+        inflated(cut(poisson_cdf, 0)),
+        (0.7, 2),
+        (0, 1, 2, 150),
+    ),
+    "HurdleNegativeBinomial": (
+        pm.HurdleNegativeBinomial.dist,
+        inflated(cut(nb_cdf, 0)),
+        (0.7, 4, 1.5),
+        (0, 1, 900),
+    ),
+    "TruncatedPoisson": (
+        lambda mu: pm.Truncated.dist(pm.Poisson.dist(mu), 30, 33),
+        cut(poisson_cdf, 29, 33),
+        (2,),
+        (30, 31, 33),
+    ),
+    "CensoredPoisson": (
+        lambda mu: pm.Censored.dist(pm.Poisson.dist(mu), 1, 40),
+        lambda k, mu: 0 if k < 1 else 1 if k >= 40 else poisson_cdf(k, mu),
+        (2,),
+        (1, 2, 40),
+    ),
+    "PoissonMixture": (
+        lambda mu: pm.Mixture.dist([0.5, 0.5], pm.Poisson.dist(pt.stack([1, mu]))),
+        lambda k, mu: (poisson_cdf(k, mp.mpf(1)) + poisson_cdf(k, mu)) / 2,
+        (90,),
+        (0, 25, 300),
+    ),
     "Geometric": (pm.Geometric.dist, lambda k, p: 1 - (1 - p) ** k, (0.3,), (2, 900)),
 }
-# fmt: on
 CASES = CONTINUOUS | DISCRETE
 # Enough for 1 − F to keep its digits at e⁻⁸⁰⁰.
 DIGITS = 420
@@ -179,7 +308,7 @@ def test_tails_likelihood_and_gradients(name):
     x = pt.dscalar()
     seen = margin.observe(x)
     logs = [seen.lower.log_cdf, seen.lower.log_sf, seen.upper.log_cdf, seen.upper.log_sf]
-    logs = logs[0 if name in DISCRETE else 2 :] + [seen.log_likelihood]
+    logs = [*logs[0 if name in DISCRETE else 2 :], seen.log_likelihood]
     slopes = [pt.grad(y, params, disconnected_inputs="ignore") for y in logs]
     program = Program([x, *params], [*logs, *(slope for row in slopes for slope in row)])
 
@@ -261,11 +390,7 @@ def test_values_outside_the_support_keep_everything_finite(name):
     margin, params = build(name, symbolic=True)
     seen = margin.observe(as_float([-np.inf, -1e6, -0.5, 0, 1e6, np.inf]))
     logs = [seen.lower.log_cdf, seen.upper.log_sf, seen.log_likelihood]
-    slopes = (
-        []
-        if "Custom" in name or name in ("Laplace", "Geometric")
-        else pt.grad(pt.add(*logs).sum(), params)
-    )
+    slopes = [] if "Custom" in name or name == "Geometric" else pt.grad(pt.add(*logs).sum(), params)
     log_cdf, log_sf, *rest = Program(params, [*logs, *slopes])(*map(np.float64, CASES[name][2]))
     assert all(np.isfinite(x).all() for x in (log_cdf, log_sf, *rest))
     np.testing.assert_allclose(np.exp([log_cdf[[0, -1]], log_sf[[0, -1]]]), [[0, 1], [1, 0]])
