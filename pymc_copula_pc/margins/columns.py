@@ -10,6 +10,7 @@ from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry, can_hold
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.margins.base import Margin, Observation, choose, is_possible, select
+from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
 # The least width, on the logit scale, across which a copula takes differences. They lose
@@ -47,13 +48,18 @@ class Columns:
         entries, own = self.observe(rows)
         total = own + self.copula.log_ratio(entries)
         # The copula's term has no meaning, and may be NaN, where a margin rules the row out.
-        total = pt.switch(is_possible(own) & is_possible(total), total, -np.inf)
-        return pt.second(rows[..., 0], total)
+        guarded = pt.switch(is_possible(own) & is_possible(total), total, -np.inf)
+        # A gradient that had to wait for that switch could not share a loop with the value.
+        return pt.second(rows[..., 0], with_derivatives(guarded, [total], _unit_slope))
 
     def quantiles(self, points: Point) -> Tensor:
         """From the unit cube to rows."""
         columns = [margin.quantile(points.column(j)) for j, margin in enumerate(self.margins)]
         return pt.stack(pt.broadcast_arrays(*columns), axis=-1)
+
+
+def _unit_slope(guarded: Tensor, total: Tensor) -> list[float]:
+    return [1.0]
 
 
 def observe_column(margin: Margin, x: Tensor) -> tuple[Entry, Tensor]:
