@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytensor.tensor as pt
 
-from pymc_copula_pc.families.domains import Bounded
+from pymc_copula_pc.families.base import Copula
+from pymc_copula_pc.families.domains import Bounded, Domain
 from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
@@ -21,6 +22,17 @@ class Gaussian(Family):
     name = "Gaussian"
     domain = Bounded(independence=0.0)
     rho: Tensor
+
+    @classmethod
+    def domain_for(cls, n: int) -> Domain:
+        return Bounded(independence=0.0, lower=-1 / (n - 1))
+
+    @classmethod
+    def _extend(cls, value: Tensor, n: int) -> Copula:
+        # That module builds on this one.
+        from pymc_copula_pc.families.gaussian_many import EqualGaussian
+
+        return EqualGaussian(n, value)
 
     def _log_det(self) -> Tensor:
         """log(1 − ρ²), accurate near 0 and near ±1."""

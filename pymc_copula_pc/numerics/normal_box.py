@@ -28,11 +28,12 @@ def _log_survival(log_q: Tensor, nu: Tensor) -> Tensor:
 _NORMAL = Radial(pt.log, _log_survival)
 
 
-def _interval_rule(value: Tensor, low: Tensor, high: Tensor) -> list[Tensor]:
+def log_interval_rule(value: Tensor, low: Tensor, high: Tensor) -> list[Tensor]:
+    """The derivatives of `log_interval` in its ends, given its value."""
     return [-pt.exp(normal.log_pdf(low) - value), pt.exp(normal.log_pdf(high) - value)]
 
 
-@special(_interval_rule)
+@special(log_interval_rule)
 def log_interval(low: Tensor, high: Tensor) -> Tensor:
     """log(Φ(high) − Φ(low))."""
     flip = low + high > 0

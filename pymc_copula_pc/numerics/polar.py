@@ -137,7 +137,8 @@ class Radial:
         ratio = pt.exp(-abs(log_value - top))
         value, shrink = pt.switch(log_value > top, 1.0, ratio), pt.switch(log_value > top, ratio, 1)
         slope = inner + drop * (1 - share) / share
-        terms = [weight, weight * slope, weight - coarse, -1e-14 * weight * inner / share]
+        rounding = -4e-15 * (4 + abs(log_form)) * inner / share
+        terms = [weight, weight * slope, weight - coarse, weight * rounding]
         sums = [old * shrink + value * term for old, term in zip(sums, terms, strict=True)]
         return [index + 1, pt.maximum(top, log_value), *sums, index > 6.5]
 
