@@ -1,7 +1,7 @@
 """A scalar prior, tabulated once on a family's coordinate z for quadrature."""
 
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float
 _TOLERANCE = 1e-9
 _NARROWEST = 1e-13
 _MAX_PANELS = 20_000
-# A finite stand-in for log 0, so that levels can be interpolated.
+# A finite stand-in for log 0, so that differences of levels are defined.
 FLOOR = -1e300
 
 
@@ -76,19 +76,13 @@ class PriorTable:
     panels: Panels
     sides: tuple[float, float] | None
 
-    @cached_property
-    def _levels(self) -> tuple[Array, Array]:
-        low, high, _ = self.panels
-        nodes = spread(low, high, FRACTIONS)
-        z, level = nodes.ravel(), self.panels.at(nodes).ravel()
-        holes = np.flatnonzero(low[1:] - high[:-1] > 1e-9)
-        place = np.repeat((holes + 1) * len(FRACTIONS), 2)
-        ends = np.column_stack([high[holes] + 1e-10, low[holes + 1] - 1e-10]).ravel()
-        return np.insert(z, place, ends), np.insert(level, place, FLOOR)
-
     def level(self, z: Array) -> Array:
-        """Roughly the log density: enough to tell where a posterior is not."""
-        return np.interp(z, *self._levels)
+        """The log density, with that of the nearest panel at a spike."""
+        flat = z.ravel()
+        panels = self.panels.take(np.searchsorted(self.panels.high[:-1], flat - 1e-12))
+        inside = np.clip(flat, panels.low, panels.high)
+        level = np.where(abs(inside - flat) < 1e-9, panels.at(inside[:, None])[:, 0], FLOOR)
+        return level.reshape(z.shape)
 
 
 @dataclass(frozen=True)
