@@ -12,6 +12,7 @@ from pymc.logprob.abstract import _logcdf, _logprob
 from pymc.logprob.transforms import Transform
 from pytensor.graph.basic import Variable
 
+from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.variable import StreamRV, guard, require
 from pymc_copula_pc.families.base import Copula
@@ -91,7 +92,10 @@ def _prepare(observed: Any, dist: Tensor, kwargs: dict[str, Any]) -> Tensor:
     """Check observed data, and make them a constant so that PyMC does not impute the gaps."""
     if isinstance(observed, Variable) and not is_data(observed):
         return observed
-    values = uniform_table(observed, copula_of(dist).n).values
+    copula = copula_of(dist)
+    table = uniform_table(observed, copula.n)
+    require_column_order(copula, table.columns)
+    values = table.values
     if convert_dims(kwargs.get("dims")) is None:
         rows, batch = values.shape[:-1], dist.type.shape[:-1]
         sizes = zip(batch[::-1], rows[::-1], strict=False)

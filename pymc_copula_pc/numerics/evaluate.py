@@ -153,6 +153,8 @@ def numpy_function(node: Apply) -> Callable[..., Any]:
     if isinstance(op, ps.Composite | OpFromGraph):
         inner = _inner_program(op)
         return inner if len(node.outputs) > 1 else lambda *args: inner(*args)[0]
+    if type(op).__name__ == "IfElse":  # Its module differs between versions.
+        return partial(_choose, len(node.outputs))
     if not isinstance(op, ps.ScalarOp):
         return partial(_perform, node)
 
@@ -181,6 +183,11 @@ def _inner_program(op: Any) -> Program:
     if op not in _INNER_PROGRAMS:
         _INNER_PROGRAMS[op] = Program(op.fgraph.inputs, op.fgraph.outputs)
     return _INNER_PROGRAMS[op]
+
+
+def _choose(count: int, condition: Any, *branches: Any) -> Any:
+    chosen = branches[:count] if condition else branches[count:]
+    return chosen if count > 1 else chosen[0]
 
 
 def _perform(node: Apply, *args: Any) -> Any:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
+from pytensor import ifelse
 from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import graph_inputs, io_toposort
-from pytensor.ifelse import ifelse
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
