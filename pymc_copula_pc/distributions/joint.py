@@ -12,6 +12,7 @@ from pymc.distributions.transforms import _default_transform
 from pymc.logprob.abstract import _logprob
 from pymc.logprob.transforms import Transform
 from pymc.model import Model
+from pytensor.gradient import zero_grad
 from pytensor.graph.basic import Variable
 from pytensor.raise_op import CheckAndRaise
 
@@ -193,9 +194,22 @@ def _joint_logp(op: JointRV, values: Sequence[Tensor], *inputs: Any, **kwargs: A
     if value.ndim == 0 or value.type.shape[-1] not in (None, n):
         raise ValueError(f"There are {n} margins, but the value has shape {value.type.shape}.")
     rows = columns.log_likelihood(pt.specify_shape(value, (*[None] * (value.ndim - 1), n)))
+    rows = _vary_empty_rows(rows, value, columns)
     for requirement, flag in flags.items():
         rows = check_parameters(rows, flag, msg=requirement)
     return fold_data(guard(rows, columns.copula.checks()), [*values, *inputs])
+
+
+def _vary_empty_rows(rows: Tensor, value: Tensor, columns: Columns) -> Tensor:
+    """Let the log likelihood of a row with no values differ from 0 by about 1e-290.
+
+    ArviZ's LOO raises an error if any row has the same log likelihood at every draw.
+    """
+    empty = pt.isnan(value).all(axis=-1)
+    sampled = [x for x, _ in columns.parameters() if not is_data(x)]
+    if not (sampled and is_data(empty) and evaluate(empty).any()):
+        return rows
+    return rows + empty * zero_grad(1e-290 * sum(pt.arctan(x).mean() for x in sampled))
 
 
 @_support_point.register(JointRV)

@@ -9,6 +9,7 @@ from pytensor.graph.basic import Variable
 
 from pymc_copula_pc.data import Table, as_table
 from pymc_copula_pc.distributions.copula import copula_of
+from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.variable import require
 from pymc_copula_pc.families.base import Check
 from pymc_copula_pc.families.independence import Independence
@@ -48,6 +49,7 @@ def read_columns(copula: Any, margins: Mapping[Hashable, Any]) -> tuple[Columns,
             f"The copula has {dependence.n} variables, but there are {len(margins)} margins, for "
             f"the columns {list(margins)}. Give one margin a variable, or change the copula's n."
         )
+    require_column_order(dependence, list(margins))
     read = [_read(dist, label) for label, dist in margins.items()]
     checks = [check for _, own in read for check in own]
     require(checks)

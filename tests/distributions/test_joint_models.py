@@ -57,9 +57,22 @@ def test_labelled_margins_select_their_columns():
 
 def test_shared_data_are_never_stale():
     model = build(lambda: pm.Data("rows", FRAME.dropna().to_numpy()))
-    graph = Program(model.value_vars, model.logp(model["y"], sum=False))
+    logp = model.compile_fn(model.logp(model["y"], sum=False), mode="FAST_COMPILE")
     model["rows"].set_value(FRAME.to_numpy())
-    np.testing.assert_allclose(graph(np.float64(3))[0], rows_of(build()), rtol=1e-13)
+    np.testing.assert_allclose(logp({"delta": 3.0})[0], rows_of(build()), rtol=1e-13)
+
+
+def test_loo_takes_a_row_with_no_values():
+    rows = np.vstack([FRAME.dropna(), [np.nan, np.nan]])
+    model, deltas = build(rows), np.random.default_rng(0).normal(3, 0.3, 400)
+    program = Program(model.value_vars, model.logp(model["y"], sum=False))
+    pointwise = np.array([[program(delta)[0] for delta in deltas]])
+    assert np.abs(pointwise[..., -1]).max() < 1e-280
+    groups = {"posterior": {"delta": deltas[None]}, "log_likelihood": {"y": pointwise}}
+    idata = az.from_dict(**groups) if az.__version__ < "1" else az.from_dict(groups)
+    loo = az.loo(idata, pointwise=True, reff=1.0)
+    elpd = loo.loo_i if az.__version__ < "1" else loo.elpd_i
+    np.testing.assert_allclose(elpd, -np.log(np.exp(-pointwise[0]).mean(axis=0)), atol=1e-3)
 
 
 def no_cdf():
