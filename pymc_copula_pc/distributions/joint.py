@@ -62,7 +62,8 @@ class JointRV(StreamRV):
         return cls.build(draw, params, spec=spec, label="Joint", support="(n)", size=size, rng=rng)
 
     def rv_op(self, *params: Tensor, size: Any = None, rng: Any = None) -> Tensor:
-        return self.of(*self.spec.bind(params), size, rng)
+        columns, flags = self.spec.bind(params)
+        return self.of(columns, flags, size, rng)
 
 
 def columns_of(variable: Tensor) -> Columns:

@@ -137,8 +137,9 @@ def require_fit(table: Table, columns: Columns) -> None:
     """Raise if the rows do not fit the parameters, or if a margin rules a value out."""
     rows = table.values.shape[:-1]
     subjects = ["The copula", *(f"The margin for column {label!r}" for label in columns.labels)]
-    for subject, part in zip(subjects, (columns.copula, *columns.margins), strict=True):
-        for x, core in part.parameters():
+    groups = [columns.copula.parameters(), *(margin.parameters() for margin in columns.margins)]
+    for subject, params in zip(subjects, groups, strict=True):
+        for x, core in params:
             batch = x.type.shape[: x.ndim - core]
             sizes = zip(batch[::-1], rows[::-1], strict=False)
             if len(batch) > len(rows) or any(n not in (None, 1, m) for n, m in sizes):

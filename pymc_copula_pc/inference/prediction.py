@@ -78,7 +78,8 @@ def predict(
     result = source.allocate(table.values.shape)
     result[:] = table.values
 
-    columns, wanted = source.columns(len(rows)), np.s_[...]
+    columns = source.columns(len(rows))
+    wanted: Any = ...
     if len(rows) == 1:
         wanted = np.flatnonzero(np.isnan(table.values).any(axis=-1))
         columns = columns.map_parameters(partial(_take_rows, wanted))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pytensor.tensor as pt
@@ -80,8 +80,10 @@ class Observation:
 class Margin(Parametric, ABC):
     """A distribution on the real line. Its methods take any number but NaN, even ±inf."""
 
-    # Whether an atom's mass may be lost in rounding beside the tails on either side of it.
-    has_slivers: ClassVar[bool] = True
+    @property
+    def has_slivers(self) -> bool:
+        """Whether an atom's mass may be lost in rounding beside the tails on either side."""
+        return self.is_discrete
 
     @property
     @abstractmethod

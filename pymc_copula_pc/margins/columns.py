@@ -27,7 +27,8 @@ class Columns:
     labels: tuple[Hashable, ...]
 
     def parameters(self) -> list[tuple[Tensor, int]]:
-        return [x for part in (self.copula, *self.margins) for x in part.parameters()]
+        own = [x for margin in self.margins for x in margin.parameters()]
+        return [*self.copula.parameters(), *own]
 
     def map_parameters(self, function: Callable[[Tensor, int], Tensor]) -> "Columns":
         copula = self.copula.map_parameters(function)

@@ -134,7 +134,6 @@ class Continuous(Margin):
     edge: Tensor | None = None
 
     is_discrete = False
-    has_slivers = False
 
     def support(self) -> tuple[Tensor, Tensor]:
         return self.link.support()

@@ -73,7 +73,7 @@ class Custom(Margin):
         if isinstance(op, RandomVariable) or op.extended_signature:
             params, ndims, size = op.dist_params(node), op.ndims_params, op.size_param(node)
         else:
-            params = [x for x in node.inputs if isinstance(x, Tensor)]
+            params = [x for x in node.inputs if isinstance(x, pt.TensorVariable)]
             ndims, size = [0] * len(params), None
         placeholders = {param: param.type() for param in params}
         inputs = [placeholders.get(x, x) if x is not size else _no_size(op, x) for x in node.inputs]
@@ -89,10 +89,6 @@ class Custom(Margin):
     @property
     def is_discrete(self) -> bool:
         return not self.template.variable.dtype.startswith("float")
-
-    @property
-    def has_slivers(self) -> bool:
-        return self.is_discrete
 
     def support(self) -> tuple[Tensor, Tensor]:
         variable = self.template.variable
@@ -168,6 +164,10 @@ def _log_cdf(variable: Tensor, value: Tensor, **kwargs: Any) -> Tensor:
 
 def _no_size(op: Op, size: Tensor) -> Tensor:
     """A size that leaves the shape to the parameters."""
-    if isinstance(op, RandomVariable) or hasattr(op, "rv_op") or not isinstance(size, Tensor):
+    if (
+        isinstance(op, RandomVariable)
+        or hasattr(op, "rv_op")
+        or not isinstance(size, pt.TensorVariable)
+    ):
         return NoneConst
     return pt.constant(np.ones(pt.get_vector_length(size), dtype="int64"))

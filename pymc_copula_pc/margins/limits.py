@@ -33,6 +33,10 @@ class Limited(Margin):
     def is_discrete(self) -> bool:
         return self.base.is_discrete
 
+    @property
+    def has_slivers(self) -> bool:
+        return self.base.has_slivers
+
     def support(self) -> tuple[Tensor, Tensor]:
         least, greatest = self.base.support()
         return _tighter(pt.maximum, least, self.lower), _tighter(pt.minimum, greatest, self.upper)
@@ -45,10 +49,6 @@ def _tighter(pick: Callable[..., Tensor], own: Tensor, limit: Tensor) -> Tensor:
 
 class Censored(Limited):
     """A value at a limit stands for everything beyond it."""
-
-    @property
-    def has_slivers(self) -> bool:
-        return self.base.has_slivers
 
     def atoms(self) -> list[Tensor]:
         limits = [limit for limit in (self.lower, self.upper) if can_hold(~pt.isinf(limit))]
@@ -77,10 +77,6 @@ def _reaches(x: Tensor, limit: Tensor, compare: Callable[..., Tensor]) -> Tensor
 
 class Truncated(Limited):
     """The base, given that it lies between the limits or on one."""
-
-    @property
-    def has_slivers(self) -> bool:
-        return self.base.has_slivers
 
     def atoms(self) -> list[Tensor]:
         return self.base.atoms()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pytensor
@@ -21,7 +22,7 @@ from pymc_copula_pc.numerics.markers import Marker
 from pymc_copula_pc.numerics.roots import find_root
 from pymc_copula_pc.numerics.tensors import Tensor
 
-Function = Callable[..., Sequence[Tensor]]
+Function = Callable[..., Any]
 
 _MAX_STEPS = 200
 # Operations that leave each element of their first input as it is.

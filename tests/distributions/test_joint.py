@@ -234,3 +234,19 @@ def test_an_unobserved_variable_moves_on_the_real_line():
     np.testing.assert_allclose(value, [-0.3, 3 + np.e, 1 / (1 + np.exp(-0.5)), 2 - np.exp(-2)])
     np.testing.assert_allclose(back, at)
     assert log_det == pytest.approx(np.log(slopes).sum())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["FAST_RUN", "JAX"])
+def test_far_tails_survive_compilation(mode):
+    if mode == "JAX":
+        pytest.importorskip("jax")
+    margins = [pm.Censored.dist(pm.Gamma.dist(A, B), None, 900), pm.NegativeBinomial.dist(B, A)]
+    rows = np.array([[1e-40, np.nan], [800, 0], [900, 700], [0.5, 2], [np.nan, 3]])
+    value = pm.logp(Joint.dist(cp.FrankCopula.dist(delta=-2.5), margins), rows)
+    graph = [A, B], [value, *pt.grad(value.sum(), [A, B])]
+    at = np.float64(2.5), np.float64(1.1)
+    for found, expected in zip(
+        pm.compile(*graph, mode=mode)(*at), Program(*graph)(*at), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, rtol=1e-10)
