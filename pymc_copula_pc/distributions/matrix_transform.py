@@ -21,10 +21,10 @@ from pymc_copula_pc.structure.partial_correlations import Layout
 # The density has a factor exp(t) that the Jacobian cancels. Both hold it here, to keep its digits.
 MAX_SQUARE = 1e6
 
+# A heavy-tailed coordinate v is stretched to _BEND sinh(v / _BEND).
 _BEND = 1.5
 # The logarithm of the radius is drawn in by _DEPTH softplus(−rate log r − _LATE).
 _DEPTH, _LATE = 4.0, 3.5
-_RATE = 0.5
 
 
 class _Unrounded(Marker):
@@ -53,7 +53,8 @@ class _Radial:
 
     @property
     def _rate(self) -> float:
-        return _RATE * np.sqrt(len(self.shapes))
+        # A higher rate mixes the prior's distance faster, and a lower one suits weak data better.
+        return 0.8 + 1.1 * np.sqrt(len(self.shapes))
 
     def unfold(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """y, and log |dy/dx|."""
