@@ -209,11 +209,11 @@ def test_too_many_hidden_entries_are_refused_with_what_can_be_done():
 )
 def test_missing_entries_are_drawn_given_the_rest(trees, row):
     dist, corr = gaussian_vine(VineStructure.d_vine(range(5), trees), 0.6)
-    z = conditional_draws(dist, row, 800)
+    z = conditional_draws(dist, row, 1200)
     mean, cov = conditional_law(corr, row)
     white = np.linalg.solve(np.linalg.cholesky(cov), (z - mean).T)
     assert stats.kstest(white.T, "norm").pvalue.min() > 1e-3
-    assert np.abs(np.cov(white) - np.eye(len(white))).max() < 0.17
+    assert np.abs(np.cov(white) - np.eye(len(white))).max() < 0.14
     assert len(np.unique(z[:, -1])) == len(z)
 
 
