@@ -8,6 +8,8 @@ import pytensor.tensor as pt
 
 from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry, can_hold
+from pymc_copula_pc.families.gaussian import Gaussian
+from pymc_copula_pc.families.gaussian_many import EqualGaussian, ManyGaussian, MatrixGaussian
 from pymc_copula_pc.families.pair import Pair
 from pymc_copula_pc.families.rows import Take
 from pymc_copula_pc.families.stream import Stream
@@ -103,6 +105,8 @@ class ClusterTree(Batched):
         """Exact in rows whose separators are all points, and otherwise on a grid."""
         if not count_incomplete(entries):
             return super().log_ratio(entries)
+        if gaussian := self._as_gaussian():
+            return gaussian.log_ratio(entries)
         row = stack_entries(entries)
         hidden = ~row.is_point & self._separator_is_hidden(row)[..., None]
 
@@ -118,9 +122,13 @@ class ClusterTree(Batched):
         return by_hidden_count(hidden, term, most, len(self.tree.edges), is_tree=False)
 
     def draw(self, stream: Stream) -> Point:
+        if gaussian := self._as_gaussian():
+            return gaussian.draw(stream)
         return self._descend([Entry.of(None)] * self.n, stream)
 
     def draw_missing(self, entries: Sequence[Entry], stream: Stream) -> Point:
+        if gaussian := self._as_gaussian():
+            return gaussian.draw_missing(entries, stream)
         if can_hold(self._separator_is_hidden(stack_entries(entries))):
             raise NotImplementedError(
                 "Above order 2, a junction-tree copula draws missing entries only if every "
@@ -146,6 +154,22 @@ class ClusterTree(Batched):
                 drawn[j] = Point.where(entries[j].is_point, entries[j].point, fresh)
                 entries[j] = Entry.of(drawn[j])
         return Point.stack(drawn)
+
+    def _as_gaussian(self) -> Copula | None:
+        """Gaussian clusters make a Gaussian copula. Its precision adds up as the log density does."""
+        if not all(isinstance(batch, Gaussian | ManyGaussian) for batch in self.batches):
+            return None
+        precision = as_float(np.eye(self.n))
+        for batch, group, members in zip(self.batches, self.groups, self._members(), strict=True):
+            corr = (EqualGaussian(2, batch.rho) if isinstance(batch, Gaussian) else batch).matrix()
+            separator = _places(self.tree, group[0].cluster, group[0].separator)
+            for sign, places in ((1, range(batch.n)), (-1, separator)):
+                if len(places) > 1:
+                    block = corr[..., list(places), :][..., list(places)]
+                    excess = pt.linalg.inv(block) - np.eye(len(places))
+                    spread = as_float(np.eye(self.n)[members[:, places]])
+                    precision += sign * (spread.mT @ excess @ spread).sum(axis=-3)
+        return MatrixGaussian(self.n, pt.linalg.inv(precision))
 
     def _members(self) -> list[np.ndarray]:
         return [np.array([self.tree.positions[step.cluster] for step in g]) for g in self.groups]
