@@ -37,6 +37,11 @@ from pymc_copula_pc.inference.evidence import bayes_factor, log_evidence
 from pymc_copula_pc.inference.exact import ExactPosterior, exact_posterior, independence_test
 from pymc_copula_pc.inference.prediction import exceedance, predict, return_period
 from pymc_copula_pc.inference.results import BayesFactor, Evidence
+from pymc_copula_pc.plots.choices import plot_families, plot_structure
+from pymc_copula_pc.plots.contours import plot_copula
+from pymc_copula_pc.plots.predictive import plot_predictive
+from pymc_copula_pc.plots.priors import plot_posterior, plot_prior, plot_sensitivity
+from pymc_copula_pc.plots.return_periods import plot_return_periods
 from pymc_copula_pc.structure.information import information_content
 from pymc_copula_pc.structure.junction_tree import JunctionTree
 from pymc_copula_pc.structure.learn import LearntJunctionTree, learn_junction_tree
@@ -86,6 +91,14 @@ __all__ = [
     "log_evidence",
     "null_model_prior",
     "pc_pair_copulas",
+    "plot_copula",
+    "plot_families",
+    "plot_posterior",
+    "plot_predictive",
+    "plot_prior",
+    "plot_return_periods",
+    "plot_sensitivity",
+    "plot_structure",
     "predict",
     "pseudo_observations",
     "return_period",

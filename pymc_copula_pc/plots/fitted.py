@@ -1,0 +1,114 @@
+"""A fitted copula or `Joint` variable, as the plots read it: its data, labels and draws."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from pytensor.graph.traversal import ancestors
+
+from pymc_copula_pc.data import Array
+from pymc_copula_pc.distributions.copula import CopulaRV, copula_of
+from pymc_copula_pc.distributions.joint import JointRV, columns_of
+from pymc_copula_pc.families.base import Copula
+from pymc_copula_pc.numerics.evaluate import Program, evaluate
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+Labels = Sequence[Hashable]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A variable of a model, and evenly spaced draws from the posterior as one chain."""
+
+    model: pm.Model
+    variable: Tensor
+    posterior: xr.Dataset
+
+    @classmethod
+    def of(cls, idata: Any, name: str, model: pm.Model | None, count: int) -> "Fitted":
+        model = model or pm.Model.get_context(error_if_none=False)
+        if model is None:
+            raise TypeError("This plot needs the model: pass model=, or call it in a with block.")
+        variable = find_variable(model, name)
+        posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
+        if posterior is None:
+            raise ValueError("idata has no posterior group. Pass the result of pm.sample().")
+        draws = {key: thin(x, count) for key, x in posterior.data_vars.items()}
+        return cls(model, variable, xr.Dataset(draws).expand_dims(chain=[0]))
+
+    @property
+    def is_joint(self) -> bool:
+        return isinstance(self.variable.owner.op, JointRV)
+
+    @property
+    def copula(self) -> Copula:
+        return columns_of(self.variable).copula if self.is_joint else copula_of(self.variable)
+
+    @property
+    def labels(self) -> Labels:
+        return labels_of(self.model, self.variable)
+
+    def observed(self) -> Array:
+        """The variable's rows, of which there are none if it is not observed."""
+        if self.variable not in self.model.observed_RVs:
+            return np.empty((0, self.copula.n))
+        return evaluate(as_float(self.model.rvs_to_values[self.variable]))
+
+    def at_draws(self, outputs: Sequence[Tensor]) -> list[Array]:
+        """Functions of the model's variables, each with a new first axis of draws."""
+        basic, count = self.model.basic_RVs, self.posterior.sizes["draw"]
+        inputs = [x for x in ancestors(outputs, blockers=basic) if x in basic]
+        values = []
+        for rv in inputs:
+            if rv in self.model.observed_RVs:
+                values.append([evaluate(self.model.rvs_to_values[rv])] * count)
+            elif rv.name in self.posterior:
+                values.append(self.posterior[rv.name].values[0])
+            else:
+                raise ValueError(f"The posterior has no {rv.name!r}. Pass the model of the fit.")
+        program = Program(inputs, outputs)
+        results = (program(*(x[i] for x in values)) for i in range(count))
+        return [np.stack(column) for column in zip(*results, strict=True)]
+
+
+def thin(draws: xr.DataArray, count: int) -> xr.DataArray:
+    """At most ``count`` draws, evenly spaced through the chains, along a first axis "draw"."""
+    chains, length = draws.sizes["chain"], draws.sizes["draw"]
+    kept = np.linspace(0, chains * length - 1, min(count, chains * length)).round().astype(int)
+    draws = draws.transpose("chain", "draw", ...)
+    coords = {dim: draws[dim].values for dim in draws.dims[2:]} | {"draw": np.arange(len(kept))}
+    return xr.DataArray(draws.values[np.divmod(kept, length)], coords, draws.dims[1:])
+
+
+def find_variable(model: pm.Model, name: str) -> Tensor:
+    """The model's copula or `Joint` variable of this name."""
+    known = {rv.name: rv for rv in model.basic_RVs if isinstance(rv.owner.op, CopulaRV | JointRV)}
+    variable = known.get(name, known.get(model.name_for(name)))
+    if variable is None:
+        raise ValueError(f"The model has no copula or Joint {name!r}. It has {list(known)}.")
+    return variable
+
+
+def labels_of(model: pm.Model, variable: Tensor) -> Labels:
+    """The labels of a variable's columns, or their positions."""
+    if isinstance(variable.owner.op, JointRV):
+        return columns_of(variable).labels
+    dims, copula = model.named_vars_to_dims.get(variable.name, (None,)), copula_of(variable)
+    return model.coords.get(dims[-1]) or getattr(copula, "labels", range(copula.n))
+
+
+def choose_pair(labels: Labels, variables: Labels | None) -> tuple[list[int], list[str]]:
+    """The positions of the two variables to show, and what to call them."""
+    labels = list(labels)
+    if variables is None and len(labels) == 2:
+        pair = [0, 1]
+    else:
+        asked = () if variables is None or isinstance(variables, str) else variables
+        pair = [labels.index(label) for label in asked if label in labels]
+        if not len(asked) == len(set(pair)) == 2:
+            raise ValueError(f"variables must name two of {labels}, but got {variables!r}.")
+    positional = labels == list(range(len(labels)))
+    return pair, [f"variable {j}" if positional else str(labels[j]) for j in pair]
