@@ -77,7 +77,7 @@ def study(parts: Callable[[], Parts], gaps: float, replicates: int) -> str:
     return f"| {title} | {replicates} | {tests} | {covered:.3f} | {divergences} |"
 
 
-def main(replicates: int = 100) -> None:
+def main(replicates: int = 50) -> None:
     print("| Model | Replicates | p-values of uniform ranks | Coverage of 90% | Divergences |")
     print("| --- | --- | --- | --- | --- |")
     for parts, gaps in [

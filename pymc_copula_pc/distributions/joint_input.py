@@ -18,7 +18,8 @@ from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.margins.continuous import Continuous
 from pymc_copula_pc.margins.limits import Censored
 from pymc_copula_pc.margins.reading import is_dist, read_margin
-from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.evaluate import evaluate
+from pymc_copula_pc.numerics.folding import is_data
 
 
 def label_margins(margins: Any, labels: Sequence[Hashable] | None = None) -> dict[Hashable, Any]:
@@ -140,7 +141,7 @@ def require_fit(table: Table, columns: Columns) -> None:
     groups = [columns.copula.parameters(), *(margin.parameters() for margin in columns.margins)]
     for subject, params in zip(subjects, groups, strict=True):
         for x, core in params:
-            batch = x.type.shape[: x.ndim - core]
+            batch = (evaluate(x).shape if is_data(x) else x.type.shape)[: x.ndim - core]
             sizes = zip(batch[::-1], rows[::-1], strict=False)
             if len(batch) > len(rows) or any(n not in (None, 1, m) for n, m in sizes):
                 raise ValueError(
@@ -181,7 +182,7 @@ def _require_support(table: Table, j: int, margin: Margin, is_independent: bool)
         return
     edge = (x == lower) | (x == upper)
     for atom in margin.atoms():
-        edge &= is_constant(atom) and x != evaluate(atom)
+        edge &= is_data(atom) and x != evaluate(atom)
     refuse(
         edge,
         "lies on the very edge of its margin's support, where a copula has no density. For exact "

@@ -11,7 +11,8 @@ from pytensor.graph.basic import Variable
 
 from pymc_copula_pc.families.entries import can_hold
 from pymc_copula_pc.families.unit import LOG_ZERO, Point
-from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.evaluate import evaluate
+from pymc_copula_pc.numerics.folding import is_data
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # The exponential of this is −LOG_ZERO, so a tail or density beyond it counts as zero.
@@ -147,9 +148,9 @@ def from_log_cdf(log_cdf: Tensor) -> Point:
 
 
 def fixed_support(margin: Margin) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of the support, with ±inf for any that moves with a parameter."""
+    """The ends of the support, with ±inf for any that moves with a sampled parameter."""
     lower, upper = margin.support()
     return (
-        evaluate(lower) if is_constant(lower) else np.array(-np.inf),
-        evaluate(upper) if is_constant(upper) else np.array(np.inf),
+        evaluate(lower) if is_data(lower) else np.array(-np.inf),
+        evaluate(upper) if is_data(upper) else np.array(np.inf),
     )

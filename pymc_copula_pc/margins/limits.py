@@ -16,7 +16,7 @@ from pymc_copula_pc.margins.base import (
     from_log_cdf,
     select,
 )
-from pymc_copula_pc.numerics.evaluate import is_constant
+from pymc_copula_pc.numerics.folding import is_data
 from pymc_copula_pc.numerics.tensors import Tensor
 
 # Within this relative distance of a limit, the trapezoid rule beats a difference of tails.
@@ -44,7 +44,7 @@ class Limited(Margin):
 
 def _tighter(pick: Callable[..., Tensor], own: Tensor, limit: Tensor) -> Tensor:
     """The tighter of two bounds, unless only the looser one is fixed."""
-    return pick(own, limit) if is_constant(own) == is_constant(limit) else limit
+    return pick(own, limit) if is_data(own) == is_data(limit) else limit
 
 
 class Censored(Limited):

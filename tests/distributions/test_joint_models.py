@@ -94,6 +94,16 @@ def no_cdf():
         (FRAME, [GAMMA, pm.Geometric.dist(0.5)], "0 in row 'a', column 'visits' lies outside"),
         (FRAME, [pm.Uniform.dist(0, 1), POISSON], "2 in row 'b', column 'cost' lies outside"),
         (FRAME, [pm.Censored.dist(GAMMA, None, 1), POISSON], "row 'b'.*recorded as its limit"),
+        (
+            FRAME,
+            lambda: [GAMMA, pm.Censored.dist(POISSON, None, pm.Data("cap", [2] * 4))],
+            "3 in row 'b'",
+        ),
+        (
+            FRAME,
+            lambda: [GAMMA, pm.Poisson.dist(pm.Data("mu", [2] * 3))],
+            "'visits' has a parameter",
+        ),
         (FRAME, [no_cdf(), POISSON], "column 'cost'.*has no CDF"),
         (FRAME, [pm.VonMises.dist(0, 1), POISSON], "column 'cost'.*has no CDF"),
         (FRAME, [GAMMA, pm.Dirichlet.dist([1, 1])], "column 'visits' is a multivariate"),
