@@ -1,7 +1,8 @@
 """Compile time and gradient time of vines with a PC prior on every pair.
 
 Run ``python -m benchmarks.vines``. For times with a cold cache, first set
-``PYTENSOR_FLAGS=base_compiledir=$(mktemp -d)``. Arguments ``variables trees families`` time one case.
+``PYTENSOR_FLAGS=base_compiledir=$(mktemp -d)``. Arguments such as ``15 3 gumbel,frank``
+give the variables, trees and families of one case to time.
 """
 
 import sys
@@ -53,8 +54,8 @@ def measure(n: int, trees: int, families: str) -> str:
 
 def main(arguments: list[str]) -> None:
     print(
-        "| Variables | Trees | Pairs | Families | Build (s) | Compile (s) | Value and gradient (ms) "
-        "| pyvinecopulib's gradient (ms) |"
+        "| Variables | Trees | Pairs | Families | Build (s) | Compile (s) "
+        "| Value and gradient (ms) | pyvinecopulib's gradient (ms) |"
     )
     print("| --- " * 8 + "|")
     for case in [(int(arguments[0]), int(arguments[1]), arguments[2])] if arguments else CASES:

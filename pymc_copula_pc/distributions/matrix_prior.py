@@ -21,7 +21,8 @@ from pymc_copula_pc.distributions.one_parameter import check_size
 from pymc_copula_pc.distributions.variable import StreamRV, guard, require
 from pymc_copula_pc.families.gaussian_many import correlation_checks
 from pymc_copula_pc.families.stream import Stream
-from pymc_copula_pc.numerics.split_op import Split
+from pymc_copula_pc.numerics.callback import Callback
+from pymc_copula_pc.numerics.determinant_law import DeterminantLaw
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.junction_tree import JunctionTree, as_tree
 from pymc_copula_pc.structure.partial_correlations import Layout
@@ -36,6 +37,17 @@ class _Spec(NamedTuple):
     law: type[Law]
 
 
+class _Split(NamedTuple):
+    """Splits each −log det R among its terms, by rejection."""
+
+    law: DeterminantLaw
+
+    def __call__(self, rng: np.random.Generator, rows: int, t: np.ndarray) -> np.ndarray:
+        if not (t > 0).all():
+            raise ValueError("A correlation matrix cannot be drawn unless theta is positive.")
+        return self.law.split(t[:, 0], rng)
+
+
 class MatrixPriorRV(StreamRV):
     """Its one parameter is the rate of the law of the distance."""
 
@@ -48,7 +60,8 @@ class MatrixPriorRV(StreamRV):
         def draw(values: Sequence[Tensor], stream: Stream) -> Tensor:
             s = spec.law(*values).draw(stream)
             t = pt.switch(s > 0, pt.clip(s, _NEAREST, 1 / _NEAREST) ** 2, np.nan)
-            y = pt.sqrt(Split(layout.law)(t, stream.normal()))
+            noise = stream.normal(len(layout.law.shapes))
+            y = pt.sqrt(Callback(_Split(layout.law))(noise, t[..., None]))
             matrix = layout.matrix(pt.switch(stream.normal(len(layout.law.shapes)) < 0, -y, y))
             return pt.specify_shape(matrix, (*s.type.shape, layout.n, layout.n))
 

@@ -94,7 +94,8 @@ def _kind(choice: Any) -> _Kind:
     if isinstance(choice, type):
         special: dict[type, type] = {StudentTCopula: Student, IndependenceCopula: IndependentPair}
         return special.get(choice) or family_of(choice), (False, False)
-    pair, flips = unrotate(copula_of(choice))
+    copula = copula_of(choice)
+    pair, flips = unrotate(copula) if isinstance(copula, Rotated) else (copula, (False, False))
     if not isinstance(pair, Family | Student | IndependentPair):
         raise TypeError(
             f"There is no PC prior for a {pair.name} copula of {pair.n} variables here."

@@ -25,6 +25,10 @@ MAX_SHARE_ENTRIES = 200_000_000
 _LARGEST_KEY = 2**62
 
 
+class TooManyCells(ValueError):
+    """Ties and gaps are shared among more cells than the limit."""
+
+
 class Cells(NamedTuple):
     """The bins of each occupied cell, one cell a row, and the rows that it holds."""
 
@@ -163,7 +167,7 @@ def spread(columns: Sequence[Column], rows: Integers) -> tuple[Integers, list[In
             sizes *= (np.ceil(column.upper) - np.floor(column.lower))[column.codes[rows]]
     total = sizes.sum()
     if total > min(MAX_SHARES, MAX_SHARE_ENTRIES / len(columns)):
-        raise ValueError(
+        raise TooManyCells(
             f"Once ties and gaps are shared among bins, the rows take up {total:.3g} cells of "
             f"{len(columns)} columns. The limit is {MAX_SHARES:,} cells, and "
             f"{MAX_SHARE_ENTRIES:,} for cells times columns. Use fewer bins or fewer columns at "
@@ -173,7 +177,7 @@ def spread(columns: Sequence[Column], rows: Integers) -> tuple[Integers, list[In
     source = np.repeat(np.arange(len(rows)), repeats)
     rest = np.arange(len(source)) - np.repeat(np.cumsum(repeats) - repeats, repeats)
     shares = np.ones(len(source))
-    bins = []
+    bins: list[Integers] = []
     for column in columns:
         codes = column.codes[rows][source]
         first = np.floor(column.lower).astype(np.uint16)

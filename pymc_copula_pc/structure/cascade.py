@@ -16,10 +16,9 @@ from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import Batched, make_batches, take
-from pymc_copula_pc.structure.callback import draw_with
 from pymc_copula_pc.structure.cascade_draws import CascadeSampler, flatten_entry
 from pymc_copula_pc.structure.grids import by_hidden_count, product_grid, tree_grid
-from pymc_copula_pc.structure.rows import count_incomplete, log_sum, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, draw_with, log_sum, stack_entries
 from pymc_copula_pc.structure.vine import Edge
 from pymc_copula_pc.structure.wiring import Link, Pool, Wiring, unrotate
 

@@ -12,8 +12,8 @@ from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.tensors import Tensor
-from pymc_copula_pc.structure.callback import pick
 from pymc_copula_pc.structure.grids import check_counts, grid_size
+from pymc_copula_pc.structure.rows import pick
 from pymc_copula_pc.structure.wiring import Link, Value
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 import pytensor.tensor as pt
@@ -31,7 +32,8 @@ def join_clusters(tree: JunctionTree, copulas: dict[int, Copula]) -> Copula:
     """∏ c_K / ∏ c_S, from a copula for the index of each cluster that has several members."""
     pairs = [copula for copula in copulas.values() if isinstance(copula, Pair)]
     if len(pairs) == len(copulas):
-        return Cascade.of(tree.variables, [Edge(*tree.clusters[i]) for i in copulas], pairs)
+        edges = [Edge(tree.clusters[i][0], tree.clusters[i][1]) for i in copulas]
+        return Cascade.of(tree.variables, edges, pairs)
     steps = [step for step in tree.steps if step.cluster in copulas]
     for step in steps:
         if len(step.separator) > 1:
@@ -156,7 +158,7 @@ class ClusterTree(Batched):
         return Point.stack(drawn)
 
     def _as_gaussian(self) -> Copula | None:
-        """Gaussian clusters make a Gaussian copula. Its precision adds up as the log density does."""
+        """Gaussian clusters make a Gaussian copula, whose precision adds up over them."""
         if not all(isinstance(batch, Gaussian | ManyGaussian) for batch in self.batches):
             return None
         precision = as_float(np.eye(self.n))
@@ -190,7 +192,7 @@ class ClusterTree(Batched):
     def _log_ratio_by_cluster(self, row: Entry) -> Tensor:
         total = -self._log_separators(row.point)
         for batch, members in zip(self.batches, self._members(), strict=True):
-            entries = [row.map(lambda x, own=own: x[..., own]) for own in members.T]
+            entries = [row.map(itemgetter((..., own))) for own in members.T]
             total += pt.atleast_1d(batch.log_ratio(entries)).sum(axis=-1)
         return total
 

@@ -30,7 +30,7 @@ def draw_forest(
     if ax is None:
         size = min(max(width, 6.0), _LARGEST), min(height + 0.5, _LARGEST)
         _, ax = plt.subplots(figsize=size, layout="constrained")
-    room = ax.bbox.size / ax.figure.dpi
+    room = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     font_size = _FONT_SIZE * min(1.0, 1.25 * room[0] / width, 1.5 * room[1] / height)
     style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False}
 

@@ -13,7 +13,6 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.raise_op import CheckAndRaise
 
-from pymc_copula_pc.data import Array
 from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.unit import Point
@@ -36,9 +35,9 @@ class Rule(NamedTuple):
     reach: float
 
     @property
-    def nodes(self) -> Array:
+    def nodes(self) -> np.ndarray:
         count = round(self.reach / self.step)
-        return self.step * np.arange(-count, count + 1)
+        return self.step * np.arange(-count, count + 1, dtype=np.float64)
 
 
 # For one, two and three entries at once, and for any number of them along the edges of a tree.

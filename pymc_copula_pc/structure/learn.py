@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from pymc_copula_pc.data import Table
-from pymc_copula_pc.structure.binning import Bins, Column, cut_table, read_bins, read_sample
+from pymc_copula_pc.structure.binning import (
+    Bins,
+    Column,
+    TooManyCells,
+    cut_table,
+    read_bins,
+    read_sample,
+)
 from pymc_copula_pc.structure.information import information, joint_information
 from pymc_copula_pc.structure.junction_tree import JunctionTree
 from pymc_copula_pc.structure.progress import LateProgress
@@ -196,9 +203,14 @@ def _try_order(
             return
         columns = cut_table(table, bins)
         judge = Judge(columns)
-        clusters = _search(columns, order, progress)
-        clusters = judge.thin(clusters) if thin else clusters
-        value = round(judge.log_evidence(clusters), 6)
+        try:
+            clusters = _search(columns, order, progress)
+            clusters = judge.thin(clusters) if thin else clusters
+            value = round(judge.log_evidence(clusters), 6)
+        except TooManyCells:
+            if required:
+                raise
+            return
         yield _Candidate(order, clusters, columns, value)
         # Coarse bins can miss dependence that is not monotone, so finding none is no fall.
         best, falls = max(best, value), falls + 1 if max(value, 0) < best else 0

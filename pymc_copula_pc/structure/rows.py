@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
+from pymc_copula_pc.data import Array
 from pymc_copula_pc.families.entries import Entry, can_hold
+from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
+from pymc_copula_pc.numerics.callback import Callback, Sampler
 from pymc_copula_pc.numerics.tensors import Tensor
 
 
@@ -33,6 +37,17 @@ def stack_entries(entries: Sequence[Entry]) -> Entry:
 def count_incomplete(entries: Sequence[Entry]) -> int:
     """The number of columns that may hold an interval or a gap."""
     return sum(can_hold(entry.is_interval | entry.is_missing) for entry in entries)
+
+
+def draw_with(sampler: Sampler, stream: Stream, n: int, inputs: Sequence[Tensor] = ()) -> Point:
+    """Rows of n variables from a `Callback` whose sampler returns their log odds."""
+    return Point.from_logit(Callback(sampler)(stream.uniform(n).u, *inputs))
+
+
+def pick(rng: np.random.Generator, log_weights: Array) -> np.ndarray:
+    """An index along the last axis, in proportion to its weight."""
+    totals = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True)).cumsum(axis=-1)
+    return (totals <= rng.random(totals[..., -1:].shape) * totals[..., -1:]).sum(axis=-1)
 
 
 def log_sum(x: Tensor, axis: int = -1) -> Tensor:

@@ -16,9 +16,8 @@ from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import is_data
 from pymc_copula_pc.numerics.tensors import Tensor
 from pymc_copula_pc.structure.binning import Integers
-from pymc_copula_pc.structure.callback import draw_with, pick
 from pymc_copula_pc.structure.cells import CellTable, TreeTables
-from pymc_copula_pc.structure.rows import count_incomplete, log_sum, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, draw_with, log_sum, pick, stack_entries
 
 # With intervals or gaps: rows times the cells that each is summed over, times their columns.
 MAX_TERMS = 100_000_000
@@ -129,8 +128,8 @@ def _cells_and_chances(shared: CellTable, table: CellTable, alone: bool) -> tupl
     """
     if alone:
         cells = np.vstack([table.cells.bins, np.full(len(table.members), -1)])
-        log_counts = np.append(np.log(table.cells.counts), table.log_floor + table.log_size)
-        return cells, log_counts - shared.log_counts
+        log_masses = np.append(np.log(table.cells.counts), table.log_floor + table.log_size)
+        return cells, log_masses - shared.log_counts
     cells = np.indices(table.shape).reshape(len(table.shape), -1).T
     given = shared.all_log_counts()[:, None]
     log_counts = table.all_log_counts().reshape(len(given), -1)

@@ -93,7 +93,7 @@ class Wiring:
         own = {j: [link for link in self.links if j in link.ends] for j in waiting}
         conditions = Counter(j for link in self.links for j in link.given)
         gone: set[Link] = set()
-        peeled = []
+        peeled: list[tuple[int, list[Link]]] = []
         while True:
             for j in waiting:
                 chain = [link for link in own[j] if link not in gone]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.junction_tree_search import best_weight
-from pymc_copula_pc.structure import progress, scores, search
+from pymc_copula_pc.structure import binning, progress, scores, search
 from pymc_copula_pc.structure.binning import cut_table, read_sample
 from pymc_copula_pc.structure.information import information_content
 from pymc_copula_pc.structure.learn import learn_junction_tree
@@ -196,3 +196,9 @@ def test_ties_that_multiply_past_the_limit_are_refused_but_a_tree_is_not():
     with pytest.raises(ValueError, match="The limit is 5,000,000 cells"):
         information_content(x, 4)
     assert len(learn_junction_tree(x, 2, 4).clusters) == 39
+
+
+def test_the_automatic_choice_stops_at_the_limit_on_cells(monkeypatch):
+    monkeypatch.setattr(binning, "MAX_SHARES", 1500)
+    tree = learn_junction_tree(np.random.default_rng(0).random((600, 4)) < 0.5)
+    assert tree.comparison.query("order == 3")["bins"].max() < 6

@@ -1,11 +1,11 @@
 """Draws that NumPy makes while a graph runs.
 
-Drawing from a vine or a tree visits one edge after another. Written as a graph, that would grow
-with every edge, and take far longer to build and compile than to run.
+Some samplers make poor graphs. Rejection has no fixed size, and a walk along the edges of a vine
+would take far longer to build and compile than to run.
 """
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,30 +18,18 @@ from pytensor.graph.replace import _vectorize_node
 from pytensor.graph.rewriting.basic import graph_rewriter
 
 from pymc_copula_pc.data import Array
-from pymc_copula_pc.families.stream import Stream
-from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.tensors import Tensor
 
 Sampler = Callable[..., Array]
 
 
-def draw_with(sampler: Sampler, stream: Stream, n: int, inputs: Sequence[Tensor] = ()) -> Point:
-    """Rows of n variables from ``sampler(rng, rows, *inputs)``, which returns their log odds.
-
-    The sampler gets each input as a matrix with one row a draw, so each must broadcast against
-    the stream's batch shape in all but its last axis. Equal samplers must give equal draws.
-    """
-    return Point.from_logit(Callback(sampler)(stream.uniform(n).u, *inputs))
-
-
-def pick(rng: np.random.Generator, log_weights: Array) -> np.ndarray:
-    """An index along the last axis, in proportion to its weight."""
-    totals = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True)).cumsum(axis=-1)
-    return (totals <= rng.random(totals[..., -1:].shape) * totals[..., -1:]).sum(axis=-1)
-
-
 class Callback(Op):
-    """See `draw_with`. Its first input is noise, which seeds the sampler and gives the shape."""
+    """The matrix that ``sampler(rng, rows, *inputs)`` returns, with one row a draw.
+
+    The first input is any random floats, which seed the sampler and give the result its shape.
+    The others broadcast against it in all but their last axis, and reach the sampler as matrices
+    with one row a draw. Equal samplers must give equal draws.
+    """
 
     __props__ = ("sampler",)
 

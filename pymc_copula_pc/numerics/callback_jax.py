@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from pytensor.link.jax.dispatch import jax_funcify
 
-from pymc_copula_pc.structure.callback import Callback
+from pymc_copula_pc.numerics.callback import Callback
 
 
 @jax_funcify.register(Callback)

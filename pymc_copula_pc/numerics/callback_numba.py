@@ -7,7 +7,7 @@ from typing import Any
 from pytensor.graph.basic import Apply
 from pytensor.link.numba.dispatch.basic import generate_fallback_impl, numba_funcify
 
-from pymc_copula_pc.structure.callback import Callback
+from pymc_copula_pc.numerics.callback import Callback
 
 
 @numba_funcify.register(Callback)
