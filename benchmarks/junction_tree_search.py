@@ -55,7 +55,7 @@ def simulate(n: int, seed: int) -> np.ndarray:
 
 
 def main(samples: int = 60) -> None:
-    print("| Variables | Order | Trees | Greedy: optimal | worst | Local moves: optimal | worst |")
+    print("| Variables | Order | Trees | Greedy: optimal | worst | Full search: optimal | worst |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for n in (5, 6, 7):
         for order in (3, 4):

@@ -203,7 +203,7 @@ def test_too_many_hidden_entries_are_refused_with_what_can_be_done():
     [
         (4, [GAP, GAP, 1.5, GAP, GAP]),
         (2, [GAP, 1.0, GAP, -0.5, 0.3]),
-        (2, [0.2, GAP, GAP, -0.5, GAP]),
+        pytest.param(2, [0.2, GAP, GAP, -0.5, GAP], marks=pytest.mark.slow),
         (1, [1.5, GAP, GAP, GAP, -0.3]),
     ],
 )
