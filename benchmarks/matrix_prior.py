@@ -21,7 +21,8 @@ LAGS = abs(np.subtract.outer(np.arange(N), np.arange(N)))
 TRUTHS = {
     "Independent": np.eye(N),
     "Weak: all 0.1": np.where(LAGS, 0.1, 1.0),
-    "Sparse: three pairs at 0.5": np.eye(N) + np.kron(np.diag([1, 1, 1, 0, 0]), [[0, 0.5], [0.5, 0]]),
+    "Sparse: three pairs at 0.5": np.eye(N)
+    + np.kron(np.diag([1, 1, 1, 0, 0]), [[0, 0.5], [0.5, 0]]),
     "Strong: 0.8 to the lag": 0.8**LAGS,
 }
 PRIORS = {

@@ -17,7 +17,9 @@ def log_normal_rectangle(x, y, rho):
     sd = np.sqrt((1 - rho) * (1 + rho))
 
     def integrand(t):
-        return stats.norm.logpdf(t) + log_normal_interval((y[0] - rho * t) / sd, (y[1] - rho * t) / sd)
+        return stats.norm.logpdf(t) + log_normal_interval(
+            (y[0] - rho * t) / sd, (y[1] - rho * t) / sd
+        )
 
     low, high = left, right = np.clip(x, -300, 300)
     for _ in range(12):

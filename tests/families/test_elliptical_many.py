@@ -35,7 +35,9 @@ def margin(nu):
 
 def scipy_log_density(u, corr, nu):
     x = margin(nu).ppf(u)
-    joint = stats.multivariate_normal(cov=corr) if nu is None else stats.multivariate_t(None, corr, nu)
+    joint = (
+        stats.multivariate_normal(cov=corr) if nu is None else stats.multivariate_t(None, corr, nu)
+    )
     return joint.logpdf(x) - margin(nu).logpdf(x).sum(axis=-1)
 
 
