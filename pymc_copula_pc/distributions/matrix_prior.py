@@ -1,6 +1,7 @@
 """The penalised-complexity prior for a correlation matrix."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,7 +38,8 @@ class _Spec(NamedTuple):
     law: type[Law]
 
 
-class _Split(NamedTuple):
+@dataclass(frozen=True)
+class _Split:
     """Splits each −log det R among its terms, by rejection."""
 
     law: DeterminantLaw
