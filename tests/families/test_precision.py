@@ -144,7 +144,10 @@ def test_conditional_keeps_both_tails(name):
         family = copula_class(name).family(tensor(value))
         w = family.conditional(Point.from_logit(tensor(y)), Point.from_logit(tensor(x)))
         with mp.workdps(1200):
-            exact = [exact_conditional_logit(name, *pair, nudged(name, value)) for pair in zip(x, y, strict=True)]
+            exact = [
+                exact_conditional_logit(name, *pair, nudged(name, value))
+                for pair in zip(x, y, strict=True)
+            ]
         assert_close(evaluate(w.logit), exact)
 
 
