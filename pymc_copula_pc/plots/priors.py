@@ -116,6 +116,7 @@ def plot_prior(
         curves = [one.curve(kind) for one in priors]
         lines = [panel.plot(*curve, **style.pen(i))[0] for i, curve in enumerate(curves)]
         panel.set_xmargin(0.01)
+        panel.locator_params("x", nbins=6)
         panel.set_ylim(0, 1.2 * max(map(_height, priors, curves)))
         style.caption(panel, "Kendall's τ" if kind == "tau" else names, "prior density")
         if isinstance(prior, Mapping):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DRAWS = 200
-# A period can only grow along a ray from the lower left corner, so it meets each curve once.
+# Periods are monotone along a ray from the corner that the curves bend around.
 _EDGE = np.linspace(0, 1, 31)
 _RAYS = np.array([(1, y) for y in _EDGE] + [(x, 1) for x in _EDGE[-2::-1]])
 _STEPS = np.linspace(0, 1, 33)
@@ -65,8 +65,10 @@ def plot_return_periods(
     rows = fit.observed()[..., pair].reshape(-1, 2)
     corner, span = _window(fit, pair, rows, 1 / (rate * times[-1] * (5 if how == "any" else 1.5)))
 
+    sign = 1 if how == "all" else -1
+    origin, rays = corner + span * (sign < 0), sign * span * _RAYS
     events = np.full((len(_RAYS) * len(_STEPS), len(fit.labels)), np.nan)
-    events[:, pair] = (corner + span * _RAYS[:, None] * _STEPS[:, None]).reshape(-1, 2)
+    events[:, pair] = (origin + rays[:, None] * _STEPS[:, None]).reshape(-1, 2)
     if return_period(fit.posterior.isel(draw=[0]), name, events[0], how, fit.model).size > 1:
         raise ValueError(
             "The model differs from row to row, so each row has its own curves. Give it one row of "
@@ -77,8 +79,8 @@ def plot_return_periods(
     surfaces = np.quantile(logs, levels, axis=0)
 
     def curve(surface: Array, time: float, beyond: float | None = None) -> Array:
-        reach = [np.interp(np.log(time), ray, _STEPS, beyond, beyond) for ray in surface]
-        return (corner + span * _RAYS * np.array(reach)[:, None]).T
+        reach = [np.interp(sign * np.log(time), x, _STEPS, beyond, beyond) for x in sign * surface]
+        return (origin + rays * np.array(reach)[:, None]).T
 
     (ax,) = style.panels(ax, 1, (5.6, 4.8))
     entries: list[tuple[Any, str]] = []

@@ -1,0 +1,1 @@
+"""The simulation study of "Copula modelling with penalized complexity priors"."""
