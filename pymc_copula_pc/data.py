@@ -10,7 +10,7 @@ import scipy
 import xarray as xr
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -69,9 +69,11 @@ def _size(matrix: Tensor, name: str, n: int | None) -> int:
         )
     if n is not None and lengths - {n}:
         raise ValueError(f"n is {n}, but {name} has shape {shape}. Leave n out.")
-    if not lengths and n is None:
+    if lengths:
+        return lengths.pop()
+    if n is None:
         raise ValueError(f"The size of {name} is not known as the model is built. Give it as n.")
-    return lengths.pop() if lengths else n
+    return n
 
 
 def _unit_rows(chol: Tensor, n: int) -> Tensor:

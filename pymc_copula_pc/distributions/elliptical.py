@@ -1,6 +1,6 @@
 """The Gaussian and Student copula classes."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pytensor.tensor as pt
@@ -112,7 +112,11 @@ class StudentTCopula(CopulaDistribution):
         **kwargs: Any,
     ) -> Tensor:
         nu, base = as_parameter(nu, "nu"), _gaussian(rho, tau, corr, chol, n, rotation)
-        copula = ManyStudent(nu, base) if isinstance(base, ManyGaussian) else Student(nu, base.rho)
+        copula: Copula
+        if isinstance(base, ManyGaussian):
+            copula = ManyStudent(nu, base)
+        else:
+            copula = Student(nu, cast(Gaussian, base).rho)
         return cls._from_copula(rotate(copula, rotation), **kwargs)
 
 

@@ -44,7 +44,7 @@ class StreamRV(SymbolicRandomVariable):
         size: Any,
         rng: Variable | None,
     ) -> Tensor:
-        """``params`` come with their core axes; ``support`` is the signature of a draw, as "(n)"."""
+        """``params`` come with their core axes; ``support`` is a draw's signature, as "(n)"."""
         rng = pytensor.shared(np.random.default_rng()) if rng is None else rng
         size = normalize_size_param(size)
         values = [value for value, _ in params]

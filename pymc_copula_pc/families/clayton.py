@@ -69,8 +69,8 @@ class Clayton(ArchimedeanFamily):
         steps = log_step(a), log_step(b)
         log_sum = log_scaled_log1p(delta, log_add(*steps))
         log_cross = log_scaled_log1p(delta**2, sum(steps) - delta * pt.exp(log_sum))
-        falls = (log_scaled_log1p(delta, step) for step in steps)
-        return log_top + log_box_share(*falls, delta, log_cross)
+        fall_a, fall_b = (log_scaled_log1p(delta, step) for step in steps)
+        return log_top + log_box_share(fall_a, fall_b, delta, log_cross)
 
     def log_generator(self, u: Point) -> Tensor:
         # (u^−δ − 1) / δ, which has a limit at δ = 0.

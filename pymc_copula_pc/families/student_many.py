@@ -111,8 +111,8 @@ class _GivenStudent(Given):
     centre: Tensor
 
     def map(self, take: Take) -> Given:
-        flat = (take(x) for x in (self.nu, self.freedom, self.log_unit))
-        return _GivenStudent(*flat, take(self.centre, 1))
+        nu, freedom, log_unit = map(take, (self.nu, self.freedom, self.log_unit))
+        return _GivenStudent(nu, freedom, log_unit, take(self.centre, 1))
 
     def standardise(self, scores: Tensor, block: Block) -> Tensor:
         w = angle_at_score(scores, self.nu[..., None])

@@ -102,7 +102,8 @@ class BayesFactor(Result):
             return "no clear evidence for either model"
         strength = next(word for least, word in _STRENGTHS if size >= np.log(least))
         odds = f"{np.exp(size):,.{int(size < 3)}f}" if size < 14 else f"10^{size / np.log(10):.0f}"
-        return f"{strength} evidence for {self.null if log_bf01 > 0 else self.alternative}, {odds} to 1"
+        winner = self.null if log_bf01 > 0 else self.alternative
+        return f"{strength} evidence for {winner}, {odds} to 1"
 
     def _title(self) -> str:
         title = f"Bayes factor of {self.null} (0) against {self.alternative} (1)"

@@ -50,7 +50,9 @@ def fold_data(output: Tensor, inputs: Sequence[Variable]) -> Tensor:
         # Nothing would be saved, and a failed check should raise when the graph is run.
         return output
 
-    terms = [x for x in frontier if isinstance(x, Tensor) and (x not in shared or x in costly)]
+    terms = [
+        x for x in frontier if isinstance(x, pt.TensorVariable) and (x not in shared or x in costly)
+    ]
     try:
         values = Program([], terms)()
     except (ValueError, IndexError):

@@ -182,9 +182,8 @@ def _draw(ax: "Axes", picture: _Picture, normal: bool) -> None:
         limits, unit, meaning = (-reach, reach), "normal score", "probability inside"
     else:
         grid, points = ndtr(_SCORES), u
-        words = {
-            x: f"{x:g}" for x in _DENSITIES if density.min() * 1.001 < x < density.max() / 1.001
-        }
+        least, most = density.min() * 1.001, density.max() / 1.001
+        words = {np.float64(x): f"{x:g}" for x in _DENSITIES if least < x < most}
         limits, unit, meaning = (0, 1), "uniform scale", "copula density"
 
     entries: list[tuple[Any, str]] = [(Line2D([], [], color=style.BLUE), meaning)]
@@ -194,7 +193,8 @@ def _draw(ax: "Axes", picture: _Picture, normal: bool) -> None:
     for rows, marker, colour, label in kinds:
         if (rows := rows & complete).any():
             size, width = (9, 0) if marker == "o" else (16, 0.8)
-            dots = ax.scatter(*points[rows].T, size, colour, marker=marker, alpha=alpha, lw=width)
+            x, y = points[rows].T
+            dots = ax.scatter(x, y, size, colour, marker=marker, alpha=alpha, lw=width)
             entries.append((dots, label))
     ax.set(xlim=limits, ylim=limits)
     if words:

@@ -90,14 +90,15 @@ def plot_return_periods(
         (line,) = ax.plot(*curve(surfaces[1], time, np.nan), **style.pen(i))
         entries.append(((band, line), f"period {time:g}"))
     if (complete := ~np.isnan(rows).any(axis=1)).any():
-        entries.append((ax.scatter(*rows[complete].T, 10, "0.2", lw=0, alpha=0.7), "rows"))
+        first, second = rows[complete].T
+        entries.append((ax.scatter(first, second, 10, "0.2", lw=0, alpha=0.7), "rows"))
     for j, across in enumerate((ax.get_xaxis_transform(), ax.get_yaxis_transform())):
         alone = rows[~complete & ~np.isnan(rows[:, j]), j]
         marks = (alone, np.full(len(alone), 0.012))[:: 1 - 2 * j]
         ax.plot(*marks, "|_"[j], color="0.2", transform=across, scalex=False, scaley=False)
     ax.set(xlim=(corner[0], corner[0] + span[0]), ylim=(corner[1], corner[1] + span[1]))
     event = "both levels are" if how == "all" else "either level is"
-    style.caption(ax, *names, f"How often {event} exceeded, with {100 * prob:g}% bands")
+    style.caption(ax, names[0], names[1], f"How often {event} exceeded, with {100 * prob:g}% bands")
     style.legend(ax, entries, columns=4)
     return ax
 

@@ -42,7 +42,7 @@ def scipy_log_density(u, corr, nu):
 
 
 def entries(kinds, low, high):
-    """``kinds`` has a string a row: p for a point at ``low``, i for an interval, and - for a gap."""
+    """``kinds`` has a string a row: p for a point at ``low``, i for an interval, - for a gap."""
     kinds = np.array([list(row) for row in kinds])
 
     def end(u):

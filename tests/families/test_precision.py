@@ -23,7 +23,7 @@ VALUES = {
     "Joe": [1.0, 1 + 1e-15, 1 + 1e-7, 1.01, 2, 63.3, 1e4, 1e9],
 }
 LEVELS = [1e-300, 1e-12, 0.002, 0.3, 0.5, 0.81, 1 - 1e-9, 1 - 2**-53]
-ROWS = np.array([*product(LEVELS, LEVELS)][::3] + [(0.3, 0.31), (0.5, 0.5), (0.002, 0.002)])
+ROWS = np.array([*list(product(LEVELS, LEVELS))[::3], (0.3, 0.31), (0.5, 0.5), (0.002, 0.002)])
 
 
 def copula_class(name):
