@@ -71,7 +71,9 @@ def joint() -> None:
                 copula = cp.FrankCopula.dist(cp.PCPrior("delta", cp.FrankCopula))
             margins = [pm.LogNormal.dist(pm.Normal("mu"), 1), pm.Poisson.dist(pm.Gamma("m", 3, 1))]
             cp.Joint("y", copula, margins, observed=y)
-        print_row(name, *(f"{x.value:.3f} ± {x.se:.3f}" for x in (smc(model, 1), bridged(model, 1))))
+        print_row(
+            name, *(f"{x.value:.3f} ± {x.se:.3f}" for x in (smc(model, 1), bridged(model, 1)))
+        )
 
 
 if __name__ == "__main__":

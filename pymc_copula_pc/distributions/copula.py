@@ -21,6 +21,7 @@ from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import fold_data, is_data
+from pymc_copula_pc.numerics.kernels import fuse
 from pymc_copula_pc.numerics.markers import with_total
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
@@ -33,7 +34,11 @@ class CopulaRV(StreamRV):
     @classmethod
     def of(cls, copula: Copula, label: str, size: Any = None, rng: Any = None) -> Tensor:
         def draw(values: Sequence[Tensor], stream: Stream) -> Tensor:
-            u = _inside(copula.with_parameters(values).draw(stream).u)
+            row = copula.with_parameters(values).draw(stream)
+            if row.parts:
+                u = pt.stack(pt.broadcast_arrays(*(fuse(_inside, x.u) for x in row.parts)), -1)
+            else:
+                u = fuse(_inside, row.u)
             return pt.specify_shape(u, (*[None] * (u.ndim - 1), copula.n))
 
         spec = copula.map_parameters(lambda value, _: value.type())
@@ -112,19 +117,18 @@ def _copula_logp(op: CopulaRV, values: Sequence[Tensor], *inputs: Any, **kwargs:
     copula = op.spec.with_parameters(inputs[2:])
     value = _as_rows(values[0], copula.n)
     gaps = pt.isnan(value) if is_data(value) and np.isnan(evaluate(value)).any() else None
-    inside = (value > 0) & (value < 1)
-    points = Point.from_uniform(pt.switch(inside, value, 0.5))
+    points, inside = _read_rows(value, copula.n)
 
     total = None
     if gaps is None:
         rows = copula.log_density(points)
-        total = _total(copula, points)
+        total = _total(copula, points, value)
     else:
-        inside |= gaps
+        inside = (gaps | _is_inside(value)).all(axis=-1)
         rows = copula.log_ratio(with_gaps(points, gaps, copula.n))
 
     checks = copula.checks()
-    rows = guard(pt.switch(inside.all(axis=-1), rows, -np.inf), checks)
+    rows = guard(pt.switch(inside, rows, -np.inf), checks)
     if total is not None:
         rows = with_total(rows, guard(pt.switch(inside.all(), total, -np.inf), checks))
     return fold_data(rows, [*values, *inputs])
@@ -136,10 +140,27 @@ def _as_rows(value: Tensor, n: int) -> Tensor:
     return pt.specify_shape(as_float(value), (*[None] * (value.ndim - 1), n))
 
 
-def _total(copula: Copula, points: Point) -> Tensor | None:
+def _is_inside(u: Tensor) -> Tensor:
+    return (u > 0) & (u < 1)
+
+
+def _read_rows(value: Tensor, n: int) -> tuple[Point, Tensor]:
+    """The points, with a harmless one for any outside (0, 1), and which rows have none such."""
+
+    def read(u: Tensor) -> Point:
+        return Point.from_uniform(pt.switch(_is_inside(u), u, 0.5))
+
+    if n > 2:
+        return read(value), _is_inside(value).all(axis=-1)
+    # A pair is read by columns, so that one loop over the rows does everything.
+    u, v = value[..., 0], value[..., 1]
+    return Point.stack([read(u), read(v)]), _is_inside(u) & _is_inside(v)
+
+
+def _total(copula: Copula, points: Point, value: Tensor) -> Tensor | None:
     """The sum over rows from sufficient statistics, if no parameter varies along the last rows."""
     batches = [x.broadcastable[: x.ndim - core] for x, core in copula.parameters()]
-    rows = points.u.ndim - 1
+    rows = value.ndim - 1
     axes = tuple(-i for i in range(1, rows + 1) if all(len(b) < i or b[-i] for b in batches))
     if not axes:
         return None
@@ -150,7 +171,7 @@ def _total(copula: Copula, points: Point) -> Tensor | None:
     means = copula.mean_log_density(points, mean)
     if means is None:
         return None
-    return means.sum() * pt.prod([points.u.shape[axis - 1] for axis in axes])
+    return means.sum() * pt.prod([value.shape[axis - 1] for axis in axes])
 
 
 @_logcdf.register(CopulaRV)

@@ -202,15 +202,16 @@ def _joint_logp(op: JointRV, values: Sequence[Tensor], *inputs: Any, **kwargs: A
 
 
 def _vary_empty_rows(rows: Tensor, value: Tensor, columns: Columns) -> Tensor:
-    """Let the log likelihood of a row with no values differ from 0 by about 1e-290.
+    """Let the log likelihood of a row with no values scatter about 0, by under 3e-13.
 
-    ArviZ's LOO raises an error if any row has the same log likelihood at every draw.
+    ArviZ's LOO fails on a row whose likelihood is the same at every draw.
     """
     empty = pt.isnan(value).all(axis=-1)
     sampled = [x for x, _ in columns.parameters() if not is_data(x)]
     if not (sampled and is_data(empty) and evaluate(empty).any()):
         return rows
-    return rows + empty * zero_grad(1e-290 * sum(pt.arctan(x).mean() for x in sampled))
+    phase = 1e6 * sum(pt.arctan(x).mean() for x in sampled)
+    return rows + empty * zero_grad(5e-13 * (phase - pt.floor(phase) - 0.5))
 
 
 @_support_point.register(JointRV)

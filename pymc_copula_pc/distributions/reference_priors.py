@@ -83,7 +83,7 @@ class _Arcsine(ScalarPrior):
         return Gaussian.domain.value(pt.arcsinh(pt.tan(np.pi * (p.u - 0.5))))
 
     def transform(self) -> Transform:
-        return transforms.Interval(-1.0, 1.0)
+        return transforms.Interval(as_float(-1), as_float(1))
 
 
 class ArcsineCorrelation(PriorDistribution):
@@ -143,4 +143,4 @@ class JeffreysCorrelation(Continuous):
 
 @transforms._default_transform.register(JeffreysRV)
 def _jeffreys_transform(op: JeffreysRV, rv: Tensor) -> Transform:
-    return transforms.Interval(-1.0, 1.0)
+    return transforms.Interval(as_float(-1), as_float(1))

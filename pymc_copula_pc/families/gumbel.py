@@ -65,6 +65,13 @@ class Gumbel(ArchimedeanFamily):
         falls = small + slope, large + log_secant(delta, log_t, large)
         return log_box_share(*falls, flattening, falls[0]) - pt.exp(log_t / delta)
 
+    def draw(self, stream: Stream) -> Point:
+        # A is exponential, or with probability 1/δ the sum of two, and x^δ / A^δ is uniform.
+        second = pt.switch(stream.uniform().u * self.delta < 1, stream.uniform().u, 1.0)
+        log_a, share = pt.log(-pt.log(stream.uniform().u * second)), stream.uniform()
+        parts = (share.log_cdf, share.log_sf)
+        return Point.stack([Point.from_loglog(log_a + part / self.delta) for part in parts])
+
     def log_generator(self, u: Point) -> Tensor:
         return self.delta * u.loglog
 

@@ -7,6 +7,7 @@ import pytensor.tensor as pt
 from scipy.special import zeta
 
 from pymc_copula_pc.families.archimedean import (
+    Archimedean,
     ArchimedeanFamily,
     log_geometric,
     log_power_series,
@@ -69,6 +70,9 @@ class Joe(ArchimedeanFamily):
         log_gap = log_subtract(q.upper.flip().loglog, q.lower.flip().loglog)
         share = Point.from_loglog(log_plus(log_gap, near - slope(q.upper))).log_sf
         return p.log_width + q.lower.log_sf + near + share
+
+    def draw(self, stream: Stream) -> Point:
+        return Archimedean(self, 2).draw(stream)
 
     def log_generator(self, u: Point) -> Tensor:
         return self._power(u).flip().loglog

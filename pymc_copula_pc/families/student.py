@@ -41,16 +41,13 @@ class Student(Pair):
         requirement = f"rho must be in {Gaussian.domain} for the Student copula"
         return [nu_check(self.nu), Check(inside, self.rho, requirement)]
 
-    def _angles(self, *points: Point) -> Tensor:
-        """The points' angles along a new first axis, so that one solver serves them all."""
-        ndim = max(self.nu.ndim, *(point.score.ndim for point in points))
-        scores = pt.broadcast_arrays(*(pt.atleast_Nd(point.score, n=ndim) for point in points))
-        return angle_at_score(pt.stack(scores), self.nu)
+    def _angles(self, *points: Point) -> list[Tensor]:
+        return [angle_at_score(point.score, self.nu) for point in points]
 
     def log_pdf(self, u: Point, v: Point) -> Tensor:
         nu, rho, w = self.nu, self.rho, self._angles(u, v)
         shift = pt.maximum(pt.maximum(magnitude(w[0]), magnitude(w[1])) - LARGE, 0.0)
-        x, size = scaled_sinh(w, shift), log_cosh(w)
+        x, size = [scaled_sinh(each, shift) for each in w], [log_cosh(each) for each in w]
         free = (nu + 1) * (size[0] + size[1]) - (nu + 2) * shift + log_normaliser(nu, 2)
         # In the squares along and across the diagonal, which do not cancel as ρ nears ±1.
         form = (x[0] + x[1]) ** 2 * (0.5 / (1 + rho)) + (x[0] - x[1]) ** 2 * (0.5 / (1 - rho))
@@ -75,7 +72,7 @@ class Student(Pair):
         return point_at(stretch(inner, log_cosh(x)), self.nu)
 
     def log_box(self, a: Interval, b: Interval) -> Tensor:
-        w = self._angles(a.lower, a.upper, b.lower, b.upper)
+        w = pt.stack(pt.broadcast_arrays(*self._angles(a.lower, a.upper, b.lower, b.upper)))
         return log_rectangle(w[:2], w[2:], self.rho, self.nu)
 
     def draw(self, stream: Stream) -> Point:
@@ -119,6 +116,8 @@ def mix(scores: Tensor, nu: Tensor, stream: Stream) -> Point:
 
 def log_normaliser(nu: Tensor, n: int) -> Tensor:
     """The log density of n uncorrelated variables at their medians."""
+    if n == 2:
+        return student.log_constant(nu + 1) - student.log_constant(nu)
     return log_normalisers(nu, n).sum(axis=-1)
 
 

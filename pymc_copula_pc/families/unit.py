@@ -8,7 +8,7 @@ from typing import Any
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics import normal
-from pymc_copula_pc.numerics.logspace import NEGLIGIBLE, exprel, log_add, log_subtract
+from pymc_copula_pc.numerics.logspace import NEGLIGIBLE, log_add, log_one_minus_exp, log_subtract
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # Stands for log 0 at the ends of an interval. Its exponential is exactly 0, as that of −inf is,
@@ -46,14 +46,7 @@ class Point:
     @classmethod
     def from_loglog(cls, x: Tensor) -> "Point":
         """The point exp(−exp(x))."""
-        size = pt.exp(x)
-        near_one = x < 0
-        log_sf = pt.switch(
-            near_one,
-            x + pt.log(exprel(-pt.switch(near_one, size, 1.0))),
-            pt.log1p(-pt.exp(-pt.switch(near_one, 1.0, size))),
-        )
-        return cls(-size, log_sf)
+        return cls(-pt.exp(x), log_one_minus_exp(x))
 
     @classmethod
     def zero(cls) -> "Point":

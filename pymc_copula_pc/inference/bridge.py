@@ -70,8 +70,15 @@ def _solve(at_draws: Array, at_proposals: Array) -> tuple[float, float]:
     return float(value), float(np.sqrt(variance))
 
 
+def _arviz() -> Any:
+    """It is slow to import."""
+    import arviz
+
+    return arviz
+
+
 def _ess(values: Array) -> float:
-    return float(pm.stats.ess(values, method="mean"))
+    return float(_arviz().ess(values, method="mean"))
 
 
 def _check_priors(model: pm.Model) -> None:
@@ -137,14 +144,14 @@ def _unconstrained(posterior: Any, model: pm.Model) -> Array:
 
 def _check_draws(draws: Array) -> None:
     coordinates = np.moveaxis(draws, 2, 0)
-    ess = np.min([pm.stats.ess(x) for x in coordinates])
+    ess = np.min([_arviz().ess(x) for x in coordinates])
     needed = max(_LEAST_ESS, 4 * len(coordinates))
     if not ess >= needed:
         raise ValueError(
             f"Too few effective draws for bridge sampling: {ess:.0f}, where {needed} are needed. "
             "Sample for longer."
         )
-    if len(draws) > 1 and (rhat := np.max([pm.stats.rhat(x) for x in coordinates])) > _WORST_RHAT:
+    if len(draws) > 1 and (rhat := np.max([_arviz().rhat(x) for x in coordinates])) > _WORST_RHAT:
         raise ValueError(f"The chains have not converged: R-hat is {rhat:.2f}. Sample for longer.")
 
 

@@ -17,8 +17,10 @@ from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.traversal import graph_inputs, io_toposort
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.scalar.math import Log1mexp, Softplus
+from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import CAReduce
 
+from pymc_copula_pc.numerics import elementary
 from pymc_copula_pc.numerics.markers import Marker
 
 _Step = tuple[Callable[..., Any], list[int], list[int], list[int]]
@@ -39,7 +41,9 @@ class Program:
         self._prune()
 
     def __call__(self, *args: Any) -> list[Any]:
-        values = [*args, *self._initial[len(args) :]]
+        # NumPy would round a Python float to the type of a float32 constant.
+        values = [np.float64(x) if type(x) is float else x for x in args]
+        values += self._initial[len(args) :]
         for slot, variable in self._shared:
             values[slot] = variable.get_value(borrow=True)
         # Both branches of a switch are computed, and the one not taken may overflow.
@@ -124,14 +128,6 @@ def is_constant(x: Variable) -> bool:
     return all(isinstance(root, Constant) for root in graph_inputs([x]))
 
 
-def _log1mexp(x: Any) -> Any:
-    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
-
-
-def _softplus(x: Any) -> Any:
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-
-
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Add: lambda *xs: reduce(np.add, xs),
     ps.Mul: lambda *xs: reduce(np.multiply, xs),
@@ -140,8 +136,8 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Switch: np.where,
     ps.Clip: np.clip,
     ps.Reciprocal: lambda x: np.divide(1.0, x),
-    Log1mexp: _log1mexp,
-    Softplus: _softplus,
+    Log1mexp: partial(elementary.log1mexp, xp=np),
+    Softplus: partial(elementary.softplus, xp=np),
 }
 
 
@@ -153,6 +149,8 @@ def numpy_function(node: Apply) -> Callable[..., Any]:
     if isinstance(op, ps.Composite | OpFromGraph):
         inner = _inner_program(op)
         return inner if len(node.outputs) > 1 else lambda *args: inner(*args)[0]
+    if isinstance(op, Scan) and (op.info.n_seqs, op.info.n_sit_sot, node.nout) == (1, 1, 1):
+        return partial(_run_scan, Program(op.inner_inputs, op.inner_outputs))
     if type(op).__name__ == "IfElse":  # Its module differs between versions.
         return partial(_choose, len(node.outputs))
     if not isinstance(op, ps.ScalarOp):
@@ -195,6 +193,14 @@ def _perform(node: Apply, *args: Any) -> Any:
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     node.op.perform(node, arrays, storage)
     return storage[0][0] if len(storage) == 1 else [cell[0] for cell in storage]
+
+
+def _run_scan(body: Program, steps: int, sequence: Any, path: Any, *args: Any) -> Any:
+    """A scan of one state along one sequence, which would otherwise compile its body."""
+    path = np.array(path)
+    for i in range(steps):
+        (path[i + 1],) = body(sequence[i], path[i], *args)
+    return path
 
 
 def _run_loop(body: Program, n_state: int, is_while: bool, *inputs: Any) -> Any:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
 # Enough at the very centre of a distribution whose shape is 1e12.
-MAX_STEPS = 10_000_000
+MAX_STEPS = np.float64(1e7)
 _TOLERANCE = 1e-15
 
 # A value followed by its partial derivatives.

@@ -53,11 +53,13 @@ def log_tails(a: Any, log_x: Any) -> tuple[Tensor, Tensor]:
 def _series_step(
     total: Tensor, slope: Tensor, term: Tensor, harmonic: Tensor, shape: Tensor, x: Tensor
 ) -> list[Tensor]:
-    """Σ xⁿ / ((a + 1) … (a + n)), and its derivative in a."""
-    inverse = 1 / (shape + 1)
-    term, harmonic = term * (x * inverse), harmonic + inverse
-    done = ~(term > 1e-16 * total)
-    return [total + term, slope - term * harmonic, term, harmonic, shape + 1, done]
+    """Six terms of Σ xⁿ / ((a + 1) … (a + n)), and of its derivative in a."""
+    for _ in range(6):
+        shape = shape + 1
+        inverse = 1 / shape
+        term, harmonic = term * (x * inverse), harmonic - inverse
+        total, slope = total + term, slope + term * harmonic
+    return [total, slope, term, harmonic, shape, ~(term > 1e-16 * total)]
 
 
 def _fraction_step(count: Tensor, *rest: Tensor) -> list[Tensor]:

@@ -70,6 +70,15 @@ def local_open_kernel(fgraph: FunctionGraph, node: Apply) -> list[Tensor]:
     return Elemwise(node.op.scalar_op)(*node.inputs, return_list=True)
 
 
+@graph_rewriter
+def _gather_sweeps(fgraph: FunctionGraph) -> None:
+    """A graph with no kernel is not this package's, and is left alone."""
+    if any(isinstance(node.op, Kernel) for node in fgraph.apply_nodes):
+        # That module imports Numba, which is slow.
+        importlib.import_module("pymc_copula_pc.numerics.sweep.grouping").gather_sweeps(fgraph)
+
+
+optdb.register("gather_copula_sweeps", _gather_sweeps, "numba", position=47)
 # Just before fusion. The Python linker runs a kernel faster as it is.
 optdb.register(
     "open_copula_kernels", dfs_rewriter(local_open_kernel), "fast_run", "numba", "jax", position=48
@@ -90,9 +99,14 @@ def special(rule: Rule) -> Callable[[Callable[..., Tensor]], Callable[..., Tenso
     return decorate
 
 
+def packed(function: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    """As `special`, for a function of one argument whose derivative is seldom needed."""
+    return special(lambda value, x: [pt.grad(function(x).sum(), x)])(function)
+
+
 def fuse(function: Callable[..., Tensor], *args: Any) -> Tensor:
     """``function(*args)`` as one node."""
-    return _composite(function, len(args))(*map(as_float, args))
+    return composite(function, len(args))(*map(as_float, args))
 
 
 def iterate(
@@ -112,7 +126,8 @@ def iterate(
 
 
 @cache
-def _composite(function: Callable[..., Tensor], arity: int) -> Kernel:
+def composite(function: Callable[..., Tensor], arity: int) -> Kernel:
+    """The kernel of a function of floats."""
     inputs = [pt.dscalar() for _ in range(arity)]
     return Kernel(ps.Composite(*_as_scalar_graph(inputs, [function(*inputs)])))
 

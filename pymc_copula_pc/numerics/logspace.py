@@ -1,14 +1,15 @@
 """Arithmetic on logarithms, and functions with removable singularities.
 
-Each keeps its relative accuracy, and a finite gradient, over its whole range. The branch that a
-switch does not take is fed a harmless argument, because its gradient is computed too.
+Each keeps its relative accuracy, and a finite gradient, over its whole range. Outside a kernel,
+the branch that a switch does not take is fed a harmless argument, because its gradient is computed.
 """
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from pymc_copula_pc.numerics.tensors import Tensor, magnitude, ordered, polynomial
+from pymc_copula_pc.numerics.kernels import special
+from pymc_copula_pc.numerics.tensors import Tensor, magnitude, polynomial
 
 # Below this a short series is exact, and above it a quotient's gradient is good to 1e-12.
 _SMALL = 1e-4
@@ -16,10 +17,10 @@ _SMALL = 1e-4
 NEGLIGIBLE = -37.0
 
 
+@special(lambda value, a, b: [pt.sigmoid(a - b), pt.sigmoid(b - a)])
 def log_add(a: Tensor, b: Tensor) -> Tensor:
     """log(eᵃ + eᵇ)."""
-    low, high = ordered(a, b)
-    return high + pt.softplus(low - high)
+    return pt.maximum(a, b) + pt.log1p(pt.exp(-abs(a - b)))
 
 
 def log_sum(x: Tensor) -> Tensor:
@@ -33,21 +34,28 @@ def log_subtract(a: Tensor, b: Tensor) -> Tensor:
     return a + pt.log1mexp(b - a)
 
 
+def _log_plus_rule(value: Tensor, log_x: Tensor, b: Tensor) -> list[Tensor]:
+    return [pt.exp(log_x - value), pt.exp(pt.minimum(-value, pt.switch(b > 0, 700.0, 300.0)))]
+
+
+@special(_log_plus_rule)
 def log_plus(log_x: Tensor, b: Tensor) -> Tensor:
     """log(x + b) from log x, for b = 0 or b > 1e-290, with the gradient in b kept at 0."""
-    ratio = pt.exp(-magnitude(log_x))
-    large = log_x >= 0
-    exact = pt.log(pt.switch(large, 1 + b * ratio, pt.switch(b > 0, ratio + b, 1.0)))
-    at_zero = log_x + b * pt.exp(pt.minimum(-log_x, 300.0))
-    return pt.switch(large, log_x + exact, pt.switch(b > 0, exact, at_zero))
+    ratio = pt.exp(-abs(log_x))
+    factored = (log_x >= 0) | (b <= 0)
+    return pt.switch(factored, log_x, 0.0) + pt.log(pt.switch(factored, 1 + b * ratio, ratio + b))
 
 
+def _ratio_to(x: Tensor, numerator: Tensor, series: list[float]) -> Tensor:
+    """numerator / x, or its series where the numerator has cancelled."""
+    small = abs(x) < _SMALL
+    return pt.switch(small, polynomial(x * small, series), numerator / pt.switch(small, 1.0, x))
+
+
+@special(lambda value, x: [_ratio_to(x, pt.exp(x) - value, [1 / 2, 1 / 3, 1 / 8, 1 / 30])])
 def exprel(x: Tensor) -> Tensor:
     """(eˣ − 1) / x."""
-    small = abs(x) < _SMALL
-    far = pt.switch(small, 1.0, x)
-    series = polynomial(pt.switch(small, x, 0.0), [1, 1 / 2, 1 / 6, 1 / 24])
-    return pt.switch(small, series, pt.expm1(far) / far)
+    return pt.switch(pt.eq(x, 0), 1.0, pt.expm1(x) / x)
 
 
 def log_exprel(x: Tensor) -> Tensor:
@@ -55,23 +63,27 @@ def log_exprel(x: Tensor) -> Tensor:
     return pt.switch(x < 0, 0.0, x) + pt.log(exprel(-magnitude(x)))
 
 
+@special(lambda value, x: [_ratio_to(x, 1 / (1 + x) - value, [-1 / 2, 2 / 3, -3 / 4, 4 / 5])])
 def log1p_ratio(x: Tensor) -> Tensor:
     """log(1 + x) / x."""
-    small = abs(x) < _SMALL
-    far = pt.switch(small, 1.0, x)
-    series = polynomial(pt.switch(small, x, 0.0), [1, -1 / 2, 1 / 3, -1 / 4])
-    return pt.switch(small, series, pt.log1p(far) / far)
+    return pt.switch(pt.eq(x, 0), 1.0, pt.log1p(x) / x)
 
 
+@special(lambda value, x: [pt.exp(-pt.softplus(-x) - value)])
 def log_softplus(x: Tensor) -> Tensor:
     """log(log(1 + eˣ))."""
-    tiny = x < NEGLIGIBLE
-    return pt.switch(tiny, x, pt.log(pt.softplus(pt.switch(tiny, 0.0, x))))
+    return pt.switch(x < NEGLIGIBLE, x, pt.log(pt.softplus(x)))
 
 
 def log_expm1(log_x: Tensor) -> Tensor:
     """log(eˣ − 1) from log x."""
     return log_x + log_exprel(pt.exp(log_x))
+
+
+@special(lambda value, x: [pt.exp(x - pt.exp(x) - value)])
+def log_one_minus_exp(log_x: Tensor) -> Tensor:
+    """log(1 − e⁻ˣ) from log x."""
+    return pt.switch(log_x < NEGLIGIBLE, log_x, pt.log1mexp(-pt.exp(log_x)))
 
 
 def log_scaled_log1p(b: Tensor, log_x: Tensor) -> Tensor:
@@ -84,11 +96,11 @@ def log_scaled_log1p(b: Tensor, log_x: Tensor) -> Tensor:
     return pt.switch(large, far, small)
 
 
+@special(lambda value, x: [pt.tanh(x)])
 def log_cosh(x: Tensor) -> Tensor:
     """log cosh x."""
-    size = magnitude(x)
-    near = pt.log1p(2 * pt.sinh(pt.minimum(size, 20.0) / 2) ** 2)
-    return pt.switch(size < 20, near, size - np.log(2))
+    rise = pt.expm1(abs(x))
+    return pt.switch(abs(x) > 20, abs(x) - np.log(2), pt.log1p(rise * rise / (2 * rise + 2)))
 
 
 def log1pmx_ratio(x: Tensor) -> Tensor:

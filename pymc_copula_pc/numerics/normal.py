@@ -19,20 +19,19 @@ def log_pdf(z: Tensor) -> Tensor:
 
 def _mills_series(z: Tensor) -> Tensor:
     """|z| Φ(−|z|) / φ(z), for |z| ≥ _FAR."""
-    return polynomial((1 / z) ** 2, [1, -1, 3, -15, 105, -945, 10395])
+    return polynomial(1 / z**2, [1, -1, 3, -15, 105, -945, 10395])
 
 
+@special(lambda value, z, log_p: [-z * value, -value])
 def _hazard(z: Tensor, log_p: Tensor) -> Tensor:
     """φ(z) / Φ(z), given log Φ(z). Far out the two logarithms would cancel."""
-    far = pt.minimum(z, -_FAR)
-    near = pt.exp(pt.switch(z < -_FAR, 0.0, log_pdf(z) - log_p))
-    return pt.switch(z < -_FAR, -far / _mills_series(far), near)
+    return pt.switch(z < -_FAR, -z / _mills_series(z), pt.exp(log_pdf(z) - log_p))
 
 
 @special(lambda value, z: [_hazard(z, value)])
 def log_cdf(z: Tensor) -> Tensor:
     """log Φ(z)."""
-    tail = 0.5 * pt.erfc(abs(z) / np.sqrt(2))
+    tail = 0.5 * pt.erfc(abs(z) * np.sqrt(0.5))
     far = z < -_FAR
     lower = pt.log(pt.switch(far, _mills_series(z) / -z, tail)) + pt.switch(far, log_pdf(z), 0.0)
     return pt.switch(z < 0, lower, pt.log1p(-tail))

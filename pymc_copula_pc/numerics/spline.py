@@ -52,29 +52,36 @@ class Spline:
         return len(self.coefficients) * self.half_width
 
     @cached_property
-    def derivative(self) -> "Spline":
-        return Spline(poly.polyder(self.coefficients, axis=1) / self.half_width, self.half_width)
+    def _table(self) -> Array:
+        """The coefficients of the function and of its first three derivatives, on a middle axis."""
+        orders = [poly.polyder(self.coefficients, k, 1 / self.half_width, 1) for k in range(4)]
+        return np.stack([np.pad(c, [(0, 0), (0, k)]) for k, c in enumerate(orders)], axis=1)
 
     def __call__(self, x: Tensor) -> Tensor:
         inside = pt.clip(x, -self.reach, self.reach)
-        low, high = (poly.polyval(end, self.derivative.coefficients[i]) for end, i in _ENDS)
-        value = self._within(inside) + (x - inside) * pt.switch(x < 0, low, high)
-        return with_derivatives(value, [x], self._slope_rule)
+        value, slope = (self._within(inside, order) for order in (0, 1))
+        return with_derivatives(value + (x - inside) * slope, [x], self._slope_rule)
 
     def slope(self, x: Tensor) -> Tensor:
-        return self.derivative._within(pt.clip(x, -self.reach, self.reach))
+        return self._within(pt.clip(x, -self.reach, self.reach), 1)
 
-    def _within(self, x: Tensor) -> Tensor:
+    def _within(self, x: Tensor, order: int) -> Tensor:
         side = len(self.coefficients) // 2
         centre = pt.floor(pt.switch(pt.isnan(x), 0.0, x) / (2 * self.half_width) + 0.5)
         centre = pt.clip(centre, -side, side)
         local = x / self.half_width - 2 * centre
-        rows = pt.constant(self.coefficients)[centre.astype("int64") + side]
-        powers = local[..., None] ** np.arange(self.coefficients.shape[1], dtype=float)
-        return with_derivatives((rows * powers).sum(axis=-1), [x], self._slope_rule)
+        rows = pt.constant(self._table)[(centre + side).astype("int64")]
+        powers = local[..., None, None] ** np.arange(self.coefficients.shape[1], dtype=float)
+        orders = (rows * powers).sum(axis=-1)
+        return _with_next_order(x, *(orders[..., k] for k in range(order, 4)))
 
     def _slope_rule(self, value: Tensor, x: Tensor) -> list[Tensor]:
         return [self.slope(x)]
 
 
-_ENDS = ((-1, 0), (1, -1))
+def _with_next_order(x: Tensor, value: Tensor, *derivatives: Tensor) -> Tensor:
+    return with_derivatives(value, [x], _next_order, derivatives) if derivatives else value
+
+
+def _next_order(value: Tensor, x: Tensor, *derivatives: Tensor) -> list[Tensor]:
+    return [_with_next_order(x, *derivatives)]

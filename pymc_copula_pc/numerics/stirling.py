@@ -2,7 +2,7 @@
 
 import pytensor.tensor as pt
 
-from pymc_copula_pc.numerics.kernels import special
+from pymc_copula_pc.numerics.kernels import packed, special
 from pymc_copula_pc.numerics.normal import LOG_ROOT_2PI
 from pymc_copula_pc.numerics.tensors import Tensor, polynomial
 
@@ -10,11 +10,13 @@ from pymc_copula_pc.numerics.tensors import Tensor, polynomial
 _LARGE = 16.0
 
 
+@packed
 def log_peak_slope(a: Tensor) -> Tensor:
     """log a − ψ(a), the derivative of `log_peak`."""
-    r = 1 / pt.maximum(a, _LARGE)
+    r = 1 / pt.switch(a < _LARGE, a + _LARGE, a)
     series = r / 2 + r * r * polynomial(r * r, [1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132])
-    return pt.switch(a < _LARGE, pt.log(a) - pt.psi(a), series)
+    climb = sum(1 / (a + k) for k in range(int(_LARGE))) - pt.log1p(_LARGE / a)
+    return series + pt.switch(a < _LARGE, climb, 0.0)
 
 
 @special(lambda value, a: [log_peak_slope(a)])

@@ -67,12 +67,13 @@ def test_loo_takes_a_row_with_no_values():
     model, deltas = build(rows), np.random.default_rng(0).normal(3, 0.3, 400)
     program = Program(model.value_vars, model.logp(model["y"], sum=False))
     pointwise = np.array([[program(delta)[0] for delta in deltas]])
-    assert np.abs(pointwise[..., -1]).max() < 1e-280
+    assert np.abs(pointwise[..., -1]).max() < 3e-13
     groups = {"posterior": {"delta": deltas[None]}, "log_likelihood": {"y": pointwise}}
     idata = az.from_dict(**groups) if az.__version__ < "1" else az.from_dict(groups)
     loo = az.loo(idata, pointwise=True, reff=1.0)
     elpd = loo.loo_i if az.__version__ < "1" else loo.elpd_i
     np.testing.assert_allclose(elpd, -np.log(np.exp(-pointwise[0]).mean(axis=0)), atol=1e-3)
+    assert loo.pareto_k[-1] < 0.5
 
 
 def no_cdf():

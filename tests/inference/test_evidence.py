@@ -43,7 +43,8 @@ def test_nuts_and_bridge_sampling_agree_with_quadrature(family, tau, explicit):
     draws = idata.posterior["x"].values
     assert idata.sample_stats["diverging"].sum() <= 4
     assert abs(draws.mean() - exact.mean) < 4 * pm.stats.mcse(draws)
-    assert abs(draws.std() - exact.sd) < 4 * pm.stats.mcse(draws, method="sd")
+    squares = (draws - exact.mean) ** 2
+    assert abs(squares.mean() - exact.sd**2) < 4 * pm.stats.mcse(squares, method="mean")
     assert abs(evidence.value - exact.log_evidence) < 3 * evidence.se < 0.1
 
 

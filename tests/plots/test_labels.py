@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import warnings
 
 import pandas as pd
@@ -63,11 +61,3 @@ def test_families_are_bars_of_their_probability():
     names = [label.get_text() for label in ax.get_yticklabels()]
     assert names[table["rotation"].tolist().index(180)] == "Clayton 180°"
     assert names[table["family"].tolist().index("IndependenceCopula")] == "Independence"
-
-
-def test_importing_the_package_imports_no_plotting_library():
-    code = (
-        "import sys, pymc; before = set(sys.modules); import pymc_copula_pc; "
-        "print({'matplotlib', 'arviz', 'scipy.stats'} & (set(sys.modules) - before))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

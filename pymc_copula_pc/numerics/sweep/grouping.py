@@ -1,0 +1,127 @@
+"""The rewrite that gathers a graph's elementwise nodes into sweeps."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+from pytensor.graph.basic import Apply, Constant
+from pytensor.graph.fg import FunctionGraph
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import Sum
+from pytensor.tensor.subtensor import Subtensor
+
+from pymc_copula_pc.numerics.kernels import Kernel
+from pymc_copula_pc.numerics.sweep.assembler import Assembler
+from pymc_copula_pc.numerics.sweep.instructions import DTYPES, is_supported
+from pymc_copula_pc.numerics.sweep.layout import Layout
+from pymc_copula_pc.numerics.sweep.operation import Sweep, is_single
+from pymc_copula_pc.numerics.tensors import Tensor
+
+
+def gather_sweeps(fgraph: FunctionGraph) -> None:
+    """Take each pattern of axes in turn, from the rows down to single numbers."""
+    patterns = {_pattern(node) for node in fgraph.apply_nodes if _is_elementwise(node)}
+    for pattern in sorted(patterns, key=lambda p: (-p.count(0), -len(p), p)):
+        for group in _groups(fgraph, pattern):
+            work = [node.op for node in group if not isinstance(node.op, DimShuffle)]
+            if len(work) > 1 or any(isinstance(op, Kernel) for op in work):
+                _replace(fgraph, group)
+
+
+def _pattern(node: Apply) -> tuple[int, ...]:
+    """The shape, with 0 for a long or unknown axis. A short one is of parameters, not rows."""
+    shape = node.outputs[0].type.shape
+    return () if is_single(node.outputs[0]) else tuple(n if n and n <= 16 else 0 for n in shape)
+
+
+def _is_number(x: Tensor) -> bool:
+    return isinstance(x, Constant) and is_single(x)
+
+
+def _is_elementwise(node: Apply) -> bool:
+    if not isinstance(node.op, Elemwise | Kernel | DimShuffle):
+        return False
+    op, result = getattr(node.op, "scalar_op", None), node.outputs[0].dtype
+    # Floats would round a comparison or a sum of huge integers.
+    exact = result == "bool" or (result == "int64" and isinstance(op, ps.Cast))
+    allowed = DTYPES if result == "float64" else DTYPES[:2] if exact else ()
+    if not allowed or not all(_is_number(x) or x.dtype in allowed for x in node.inputs):
+        return False
+    if op is None:
+        return is_single(node.outputs[0])
+    return (node.nout == 1 or isinstance(node.op, Kernel)) and is_supported(op, result)
+
+
+def _element_of(x: Tensor) -> tuple[Tensor, int] | None:
+    """The vector and the fixed index, if that is all that x is."""
+    node = x.owner
+    if node and isinstance(node.op, Subtensor) and x.ndim == 0 and node.inputs[0].ndim == 1:
+        vector, index = node.inputs
+        if isinstance(index, Constant) and index.data >= 0:
+            return vector, int(index.data)
+    return None
+
+
+def _groups(fgraph: FunctionGraph, pattern: tuple[int, ...]) -> list[list[Apply]]:
+    """Connected sets of nodes, none of which needs its own results through a node outside it.
+
+    A node's stage counts how often a path to it has left the nodes of this pattern.
+    """
+    stages: dict[Apply, int] = {}
+    links = nx.Graph()
+    for node in fgraph.toposort():
+        parents = [x.owner for x in node.inputs if x.owner]
+        if isinstance(node.op, Sum):
+            is_total = is_single(node.outputs[0]) and node.outputs[0].dtype == "float64"
+            inside = is_total and node.inputs[0].owner in links
+        else:
+            inside = _is_elementwise(node) and _pattern(node) == pattern
+        near = [p for p in parents if inside and p in links and not isinstance(p.op, Sum)]
+        stages[node] = max((stages[p] + (p in links and p not in near) for p in parents), default=0)
+        near = [p for p in near if stages[p] == stages[node]]
+        if near or (inside and not isinstance(node.op, Sum)):
+            links.add_node(node)
+            links.add_edges_from((p, node) for p in near)
+    order = {node: i for i, node in enumerate(links)}
+    return [sorted(group, key=order.__getitem__) for group in nx.connected_components(links)]
+
+
+def _replace(fgraph: FunctionGraph, group: Sequence[Apply]) -> None:
+    members, assembler = set(group), Assembler()
+    inputs: dict[Tensor, int] = {}
+    values: dict[Tensor, int] = {}
+    lengths: list[int | None] = [None] * max(len(_pattern(group[0])), 1)
+
+    def value(x: Tensor) -> int:
+        while x not in values and is_single(x) and x.owner and isinstance(x.owner.op, DimShuffle):
+            x = x.owner.inputs[0]
+        if x in values:
+            return values[x]
+        if _is_number(x):
+            return assembler.constant(x.data)
+        if element := _element_of(x):
+            return assembler.element(
+                inputs.setdefault(element[0], len(inputs)), x.dtype, element[1]
+            )
+        position = inputs.setdefault(x, len(inputs))
+        for axis, flat in enumerate(x.type.broadcastable):
+            if not flat and lengths[axis] is None:
+                lengths[axis] = position
+        return assembler.load(position, x.dtype, x.type.broadcastable)
+
+    for node in group:
+        args = [value(x) for x in node.inputs]
+        is_copy = isinstance(node.op, DimShuffle | Sum)
+        # A loop's last output, whether it converged, is never used.
+        results = args if is_copy else assembler.apply(node.op.scalar_op, args)
+        values.update(zip(node.outputs, results, strict=False))
+
+    outputs = [x for x in values if any(user not in members for user, _ in fgraph.clients[x])]
+    for position, x in enumerate(outputs, len(inputs)):
+        assembler.store(values[x], position, x.dtype, isinstance(x.owner.op, Sum))
+    code, constants = Layout(assembler).code(), np.array([*assembler.constants, 0.0])
+    op = Sweep(tuple(lengths), tuple(x.type for x in outputs))
+    new = op(pt.constant(code), pt.constant(constants), *inputs, return_list=True)
+    fgraph.replace_all(list(zip(outputs, new, strict=True))[::-1], reason="copula_sweeps")

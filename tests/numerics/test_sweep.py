@@ -1,0 +1,131 @@
+"""Sweeps, which stand in for elementwise formulas on Numba, give what NumPy and mpmath give."""
+
+import pickle
+
+import mpmath as mp
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special
+
+from pymc_copula_pc.numerics.evaluate import Program
+from pymc_copula_pc.numerics.kernels import fuse, iterate
+
+RNG = np.random.default_rng(0)
+SIZES = np.concatenate([10 ** RNG.uniform(-300, 300, 200), 10 ** RNG.uniform(-3, 2.8, 500)])
+EDGES = [0.0, 5e-324, 1e-310, 1.0, 26.5, 709.7, 720.0, 745.0, 1.7e308, np.inf, np.nan]
+X = np.concatenate([SIZES, -SIZES, EDGES, np.negative(EDGES), 1 + RNG.normal(0, 1e-9, 20)])
+FUNCTIONS = {
+    pt.exp: np.exp,
+    pt.expm1: np.expm1,
+    pt.log: np.log,
+    pt.log1p: np.log1p,
+    pt.sqrt: np.sqrt,
+    pt.sinh: np.sinh,
+    pt.cosh: np.cosh,
+    pt.tanh: np.tanh,
+    pt.arcsinh: np.arcsinh,
+    pt.sign: np.sign,
+    pt.floor: np.floor,
+    pt.sigmoid: special.expit,
+    pt.softplus: lambda x: np.logaddexp(0, x),
+    pt.erfc: np.vectorize(lambda x: float(mp.erfc(np.clip(x, -50, 50)))),
+}
+
+
+def same(x):
+    return x + 0.0
+
+
+def swept(inputs, outputs):
+    function = pytensor.function(inputs, outputs, mode="NUMBA")
+    assert "Sweep" in {str(node.op) for node in function.maker.fgraph.apply_nodes}
+    return function
+
+
+def test_elementary_functions_are_within_a_few_roundings_everywhere():
+    x = pt.dvector()
+    found = swept([x], [fuse(function, x) for function in FUNCTIONS])(X)
+    with np.errstate(all="ignore"):
+        for values, (function, exact) in zip(found, FUNCTIONS.items(), strict=True):
+            np.testing.assert_allclose(values, exact(X), 5e-15, 1e-308, err_msg=str(function))
+
+
+def test_comparisons_treat_nan_as_numpy_does():
+    x, y = pt.dcol(), pt.drow()
+    a = fuse(same, x)
+    outputs = [a < y, a >= y, pt.neq(a, y), pt.isinf(a + y), pt.isnan(a - y) | ~(a > y)]
+    outputs += [pt.maximum(a, y), pt.minimum(a, y), pt.clip(a, y, 2.0), pt.switch(a, y, 3.0)]
+    edges = np.array([-np.inf, -1, 0, 1, np.inf, np.nan])
+    found = swept([x, y], outputs)(edges[:, None], edges[None])
+    expected = Program([x, y], outputs)(edges[:, None], edges[None])
+    for i in (0, 1, 2, 3, 4, 5, 6, 8):
+        np.testing.assert_array_equal(found[i], expected[i], strict=True)
+    np.testing.assert_array_equal(found[7][:, :4], expected[7][:, :4])
+
+
+@pytest.fixture(scope="module")
+def broadcasting():
+    a, b = pt.dtensor3(), pt.tensor(dtype="int64", shape=(None, 1, None))
+    mask, scales = pt.vector(dtype="bool"), pt.dvector()
+    value = pt.switch(mask, fuse(same, a) * b, scales[1] - a)
+    return swept([a, b, mask, scales], [value, value > 0, (value**2).sum()])
+
+
+@given(st.tuples(st.integers(0, 4), st.integers(0, 70), st.integers(1, 150)), st.booleans())
+def test_any_shape_and_layout_broadcasts(broadcasting, shape, reverse):
+    rng = np.random.default_rng(1)
+    a = rng.normal(size=shape[::-1]).T if reverse else rng.normal(size=shape)
+    b, mask = rng.integers(-5, 5, (shape[0], 1, shape[2])), rng.random(2 * shape[2])[::-2] < 0.5
+    value, positive, total = broadcasting(a, b, mask, np.arange(6.0)[::2])
+    expected = np.where(mask, a * b, 2 - a)
+    np.testing.assert_array_equal(value, expected, strict=True)
+    np.testing.assert_array_equal(positive, expected > 0)
+    np.testing.assert_allclose(total, (expected**2).sum(), rtol=1e-12)
+
+
+@pytest.mark.parametrize(("columns", "scales"), [(1, 2), (5, 2), (4, 1)])
+def test_arrays_that_do_not_fit_are_refused(broadcasting, columns, scales):
+    a, b = np.ones((2, 3, 4)), np.ones((2, 1, 4), dtype=int)
+    with pytest.raises(ValueError, match="differ in length"):
+        broadcasting(a, b, np.ones(columns, dtype=bool), np.ones(scales))
+
+
+def collatz(n, count):
+    return [pt.switch(pt.eq(n, 2 * pt.floor(n / 2)), n / 2, 3 * n + 1), count + 1, pt.eq(n, 2)]
+
+
+def add_lengths(n, previous, total, cap):
+    """A loop within a loop, with one state handed to another."""
+    _, count = iterate(collatz, [n, 0], [], pt.switch(n > 1, cap, 0.0))
+    return [n - 1, n, total + count, n <= 1]
+
+
+def test_each_element_loops_for_as_long_as_it_needs():
+    def length(n):
+        return 0 if n == 1 else 1 + length(3 * n + 1 if n % 2 else n // 2)
+
+    n, limit, cap = pt.dvector(), pt.dvector(), pt.dscalar()
+    function = swept([n, limit, cap], iterate(add_lengths, [n, -1, 0], [cap], limit)[1:])
+    starts, limits = RNG.integers(1, 40, 300), RNG.integers(0, 30, 300)
+    previous, total = pickle.loads(pickle.dumps(function))(starts, limits, 25.0)
+    for i, (start, steps) in enumerate(zip(starts, limits, strict=True)):
+        visited = range(start, max(start - steps, 0), -1)
+        assert total[i] == sum(min(length(k), 25) for k in visited)
+        assert previous[i] == (visited[-1] if visited else -1)
+
+
+def test_a_sum_that_feeds_the_same_rows_is_finished_first():
+    x = pt.dvector()
+    y = fuse(pt.exp, x)
+    values = RNG.normal(size=500)
+    np.testing.assert_allclose(swept([x], y / y.sum())(values), special.softmax(values), 1e-14)
+
+
+def test_a_graph_that_does_not_use_the_package_is_left_alone():
+    x = pt.dvector()
+    function = pytensor.function([x], pt.exp(x + 1) * x, mode="NUMBA")
+    assert "Sweep" not in {str(node.op) for node in function.maker.fgraph.apply_nodes}
