@@ -2,8 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 BIN = $(VENV)/bin
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+# NOTEBOOK_QUICK=1 runs the notebooks at a reduced size. NOTEBOOK_DIR keeps the results apart.
+NOTEBOOK_DIR ?= notebooks
 
-.PHONY: demo test test-slow lint docs notebooks bench
+.PHONY: demo test test-slow examples lint docs notebooks bench
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -15,10 +18,13 @@ demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST)
 
 test-slow: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal -m slow
+	$(PYTEST) -m slow
+
+examples: $(VENV)/installed
+	$(PYTEST) -m example
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -28,3 +34,13 @@ lint: $(VENV)/installed
 
 docs: $(VENV)/installed
 	$(BIN)/mkdocs build --strict --quiet
+
+notebooks: $(VENV)/installed
+	ls notebooks/*.ipynb | OMP_NUM_THREADS=1 xargs -P 2 -n 1 $(BIN)/jupyter nbconvert \
+		--to notebook --execute --ExecutePreprocessor.record_timing=False --output-dir $(NOTEBOOK_DIR)
+
+bench: $(VENV)/installed
+	PATH="$(abspath $(BIN)):$$PATH" sh benchmarks/setup.sh
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.densities
+	$(BIN)/python -m benchmarks.junction_trees

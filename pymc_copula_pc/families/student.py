@@ -3,6 +3,7 @@
 Quantiles travel as the hyperbolic angles of `numerics.student`, because they overflow.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,13 +46,20 @@ class Student(Pair):
         return [angle_at_score(point.score, self.nu) for point in points]
 
     def log_pdf(self, u: Point, v: Point) -> Tensor:
+        return self._log_pdf(u, v, lambda x: x)
+
+    def mean_log_density(self, points: Point, mean: Callable[[Tensor], Tensor]) -> Tensor:
+        return self._log_pdf(points.column(0), points.column(1), mean)
+
+    def _log_pdf(self, u: Point, v: Point, mean: Callable[[Tensor], Tensor]) -> Tensor:
         nu, rho, w = self.nu, self.rho, self._angles(u, v)
         shift = pt.maximum(pt.maximum(magnitude(w[0]), magnitude(w[1])) - LARGE, 0.0)
-        x, size = [scaled_sinh(each, shift) for each in w], [log_cosh(each) for each in w]
-        free = (nu + 1) * (size[0] + size[1]) - (nu + 2) * shift + log_normaliser(nu, 2)
+        x, y = (scaled_sinh(each, shift) for each in w)
+        free = (nu + 1) * mean(log_cosh(w[0]) + log_cosh(w[1])) - (nu + 2) * mean(shift)
         # In the squares along and across the diagonal, which do not cancel as ρ nears ±1.
-        form = (x[0] + x[1]) ** 2 * (0.5 / (1 + rho)) + (x[0] - x[1]) ** 2 * (0.5 / (1 - rho))
-        return free - (nu / 2 + 1) * pt.log1p(form) + Gaussian(rho).kl()
+        form = (x + y) ** 2 * (0.5 / (1 + rho)) + (x - y) ** 2 * (0.5 / (1 - rho))
+        free += log_normaliser(nu, 2)
+        return free - (nu / 2 + 1) * mean(pt.log1p(form)) + Gaussian(rho).kl()
 
     def conditional(self, v: Point, given: Point) -> Point:
         w = self._angles(v, given)

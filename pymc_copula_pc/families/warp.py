@@ -9,10 +9,10 @@ import pytensor.tensor as pt
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.families.domains import Domain
-from pymc_copula_pc.numerics.evaluate import Program
+from pymc_copula_pc.numerics.evaluate import Program, evaluate
 from pymc_copula_pc.numerics.logspace import exprel
 from pymc_copula_pc.numerics.spline import Spline
-from pymc_copula_pc.numerics.tensors import Tensor
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 _TINY = 1e-100
 
@@ -21,23 +21,28 @@ _TINY = 1e-100
 class Warp:
     """An increasing function w(z) that is 0 at 0 and straight far out, and its inverse.
 
-    On a one-sided domain the table is of log sinh w against log sinh z, which is smooth even
-    where w itself has a logarithmic singularity at 0.
+    On a one-sided domain w may have a logarithmic singularity at 0. The table is then ``in_logs``:
+    of log sinh w against log sinh z, which is smooth.
     """
 
     spline: Spline
-    one_sided: bool
+    in_logs: bool
+    from_zero: bool
 
     @classmethod
     def fit(cls, measure: Callable[[Tensor], Tensor], domain: Domain, reach: float) -> "Warp":
         """Tabulate ``measure(parameter)`` as far as ``reach``."""
         x = pt.dvector()
-        value = domain.value(_leave(x, domain.one_sided))
-        rounded = _enter(domain.coordinate(value), domain.one_sided)
-        program = Program([x], [rounded, _enter(measure(value), domain.one_sided)])
+        near_zero = domain.value(as_float([1e-8, 1e-7]))
+        slopes = evaluate(measure(near_zero) / domain.coordinate(near_zero))
+        from_zero = domain.one_sided and bool(abs(slopes[1] - slopes[0]) < 1e-6 * slopes[0])
+        in_logs = domain.one_sided and not from_zero
+        value = domain.value(_leave(x, in_logs))
+        rounded = _enter(domain.coordinate(value), in_logs)
+        program = Program([x], [rounded, _enter(measure(value), in_logs)])
 
         def sample(nodes: Array) -> tuple[Array, Array]:
-            chunks = [program(rows.ravel()) for rows in np.array_split(nodes, 16)]
+            chunks = [program(rows.ravel()) for rows in np.array_split(nodes, min(len(nodes), 16))]
             at, values = (
                 np.concatenate(part).reshape(nodes.shape) for part in zip(*chunks, strict=True)
             )
@@ -48,25 +53,25 @@ class Warp:
                 )
             return at, values
 
-        return cls(Spline.fit(sample, reach, 0.25, 14, not domain.one_sided), domain.one_sided)
+        return cls(Spline.fit(sample, reach, 0.25, 14, not in_logs, from_zero), in_logs, from_zero)
 
     def __call__(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """w, and log dw/dz."""
-        x = _enter(z, self.one_sided)
-        w = _leave(self.spline(x), self.one_sided)
+        x = pt.maximum(z, _TINY) if self.from_zero else _enter(z, self.in_logs)
+        w = _leave(self.spline(x), self.in_logs)
         log_slope = pt.log(self.spline.slope(x))
-        if self.one_sided:
+        if self.in_logs:
             log_slope += pt.log(pt.tanh(w)) - pt.log(pt.tanh(pt.maximum(z, _TINY)))
         return w, log_slope
 
     def inverse(self, w: Tensor) -> Tensor:
-        return _leave(self._inverse(_enter(w, self.one_sided)), self.one_sided)
+        return _leave(self._inverse(_enter(w, self.in_logs)), self.in_logs)
 
     @cached_property
     def _inverse(self) -> Spline:
         x = pt.dvector()
         program = Program([x], [self.spline(x), self.spline.slope(x)])
-        grid = np.linspace(-self.spline.reach, self.spline.reach, 1001)
+        grid = np.linspace(0 if self.from_zero else -self.spline.reach, self.spline.reach, 1001)
         heights = program(grid)[0]
 
         def sample(nodes: Array) -> tuple[Array, Array]:
@@ -76,17 +81,18 @@ class Warp:
                 root = root - (height - nodes.ravel()) / slope
             return nodes, root.reshape(nodes.shape)
 
-        return Spline.fit(sample, abs(heights).max() + 0.5, 0.125, 14, not self.one_sided)
+        reach = abs(heights).max() + 0.5
+        return Spline.fit(sample, reach, 0.125, 14, not self.in_logs, self.from_zero)
 
 
-def _enter(z: Tensor, one_sided: bool) -> Tensor:
-    if not one_sided:
+def _enter(z: Tensor, in_logs: bool) -> Tensor:
+    if not in_logs:
         return z
     z = pt.maximum(z, _TINY)
     return z + pt.log(z * exprel(-2 * z))
 
 
-def _leave(x: Tensor, one_sided: bool) -> Tensor:
-    if not one_sided:
+def _leave(x: Tensor, in_logs: bool) -> Tensor:
+    if not in_logs:
         return x
     return pt.switch(x > 20, x + np.log(2), pt.arcsinh(pt.exp(pt.clip(x, -700.0, 20.0))))

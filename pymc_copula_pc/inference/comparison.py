@@ -117,9 +117,15 @@ def _tail_weight_prior() -> PriorTable:
 
 def _student_evidence(u: Array) -> float:
     weights, correlations = _tail_weight_prior(), default_prior(StudentTCopula, 2)[1]
+    options: dict[str, Any] = {"tolerance": 1e-5}
 
     def given_nu(owner: Any, z: Array) -> Array:
-        nu = 1 / weights.chart.value(z)
-        return posterior_cells(_student, correlations, u, [FLIPS[0]], nu).log_integral
+        # Quantiles are slow below 1, where the prior's last node would round to.
+        nu = np.maximum(1 / weights.chart.value(z), 1.0)
+        cells = posterior_cells(_student, correlations, u, [FLIPS[0]], nu, **options)
+        # The first values of ν span its range, so later ones have their ρ near these.
+        low, high = cells.low.min(), cells.high.max()
+        options.setdefault("first_look", low + (high - low) * np.array([-0.05, 0.5, 1.05]))
+        return cells.log_integral
 
     return integrate(given_nu, 1, weights, tolerance=1e-4).log_integral.item()

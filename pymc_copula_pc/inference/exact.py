@@ -146,14 +146,15 @@ def _resolve(family: Any, prior: Any, n: int) -> tuple[Tensor, PriorTable]:
 
 
 def posterior_cells(
-    make: Any, table: PriorTable, u: Array, flips: Any, *fixed: Array, side: int = 0
+    make: Any, table: PriorTable, u: Array, flips: Any, *fixed: Array, side: int = 0, **options: Any
 ) -> Cells:
-    """Integrate over the parameter. The arguments are those of `log_likelihood_of`."""
+    """Integrate over the parameter, with the arguments of `log_likelihood_of` and `integrate`."""
     domain = table.chart.domain
     count = max(len(x) for x in (u, flips, *fixed))
     try:
         _refuse_perfect_dependence(table, u, flips, side)
-        return integrate(log_likelihood_of(make, domain, u, flips, *fixed), count, table, side)
+        log_likelihood = log_likelihood_of(make, domain, u, flips, *fixed)
+        return integrate(log_likelihood, count, table, side, **options)
     except UnboundedError as error:
         where = f" of data set {error.args[0]}" if len(u) > 1 else ""
         raise ValueError(
@@ -185,9 +186,8 @@ def _fit(
     flips = [flips_of(rotation, n)]
     values = np.atleast_2d(uniform_table(u, n).values)
     stacked = values.reshape(-1, *values.shape[-2:])
-    return posterior_cells(family_of(family).at, table, stacked, flips, side=side), values.shape[
-        :-2
-    ]
+    cells = posterior_cells(family_of(family).at, table, stacked, flips, side=side)
+    return cells, values.shape[:-2]
 
 
 def exact_posterior(

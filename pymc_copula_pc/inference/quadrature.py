@@ -5,7 +5,7 @@ from a few dozen evaluations. The prior may have spikes and jumps, so the produc
 then integrated on cells that respect the prior's own panels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ LogLikelihood = Callable[[Any, Array], Array]
 
 # The posterior is left out where it is this far below its peak, in logs.
 _DEPTH = 28.0
-_FIRST_LOOK = np.array([0.3, 0.7, 1.3, 2.2, 4.0, 8.0])
+_FIRST_LOOK = (-8, -4, -2.2, -1.3, -0.7, -0.3, 0, 0.3, 0.7, 1.3, 2.2, 4, 8)
 _FINE = np.linspace(0, 1, 49)
 _ON_FINE = chebyshev.chebvander(2 * _FINE - 1, TERMS - 1).T
 _CELLS = np.linspace(0, 1, 9)
@@ -87,13 +87,16 @@ def integrate(
     prior: PriorTable,
     side: int = 0,
     tolerance: float = 2e-7,
+    first_look: Sequence[float] = _FIRST_LOOK,
 ) -> Cells:
-    """Integrate over all z, or over those whose sign is ``side``, for ``count`` data sets."""
+    """Integrate over all z, or over those whose sign is ``side``, for ``count`` data sets.
+
+    The search for the posterior starts from the ends of the range and from ``first_look``.
+    """
     start, stop = prior.panels.low[0], prior.panels.high[-1]
     start, stop = max(start, 0) if side > 0 else start, min(stop, 0) if side < 0 else stop
-    owner, likelihood, low, high = _interpolate(
-        log_likelihood, count, prior, start, stop, tolerance
-    )
+    grid = np.array([start, *(z for z in first_look if start + 1e-9 < z < stop - 1e-9), stop])
+    owner, likelihood, low, high = _interpolate(log_likelihood, count, prior, grid, tolerance)
 
     cuts = spread(low, high, _CELLS)
     panel = np.repeat(np.arange(len(low)), len(_CELLS) - 1)
@@ -120,8 +123,7 @@ def _interpolate(
     log_likelihood: LogLikelihood,
     count: int,
     prior: PriorTable,
-    start: float,
-    stop: float,
+    grid: Array,
     tolerance: float,
 ) -> tuple[Any, Panels, Array, Array]:
     """Panels of the log likelihood: their data sets, polynomials, and the parts that matter."""
@@ -142,8 +144,6 @@ def _interpolate(
         posterior[:, 1:-1] += np.where(summit, 3 * np.maximum(rise[:, :-1], -rise[:, 1:]), 0)
         return values, *_hull(z, posterior >= best[owner, None] - _DEPTH)
 
-    grid = np.concatenate([-_FIRST_LOOK[::-1], [0], _FIRST_LOOK])
-    grid = np.concatenate([[start], grid[(grid > start + 1e-9) & (grid < stop - 1e-9)], [stop]])
     owner = np.arange(count)
     _, low, high = look(owner, np.tile(grid, (count, 1)))
 

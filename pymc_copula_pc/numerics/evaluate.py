@@ -18,7 +18,8 @@ from pytensor.graph.traversal import graph_inputs, io_toposort
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.scalar.math import Log1mexp, Softplus
 from pytensor.scan.op import Scan
-from pytensor.tensor.elemwise import CAReduce
+from pytensor.tensor.elemwise import CAReduce, DimShuffle
+from pytensor.tensor.math import Sum
 
 from pymc_copula_pc.numerics import elementary
 from pymc_copula_pc.numerics.markers import Marker
@@ -143,6 +144,11 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
 
 def numpy_function(node: Apply) -> Callable[..., Any]:
     """What one node computes, as a function of arrays."""
+    if isinstance(node.op, DimShuffle) and [*node.op.shuffle] == [*range(node.inputs[0].ndim)]:
+        index = tuple(None if axis == "x" else slice(None) for axis in node.op.new_order)
+        return lambda x: np.asarray(x)[index]
+    if isinstance(node.op, Sum) and node.inputs[0].dtype == node.outputs[0].dtype == "float64":
+        return partial(np.add.reduce, axis=node.op.axis)
     op = node.op if isinstance(node.op, CAReduce) else getattr(node.op, "scalar_op", node.op)
     if isinstance(op, ScalarLoop):
         return partial(_run_loop, _inner_program(op), len(op.outputs) - op.is_while, op.is_while)

@@ -31,18 +31,23 @@ class Spline:
         half_width: float,
         terms: int,
         through_origin: bool,
+        from_zero: bool,
     ) -> "Spline":
-        """Interpolate over [−reach, reach] at Chebyshev nodes.
+        """Interpolate over [−reach, reach], or only from zero on, at Chebyshev nodes.
 
         ``sample(x)`` returns where it really evaluated, after any rounding, and the values there.
         """
         side = int(np.ceil(reach / (2 * half_width) - 0.5))
-        centres = 2 * half_width * np.arange(-side, side + 1)[:, None]
-        x, y = sample(centres + half_width * np.polynomial.chebyshev.chebpts1(terms))
+        centres = 2 * half_width * np.arange(0 if from_zero else -side, side + 1)[:, None]
+        nodes = centres + half_width * np.polynomial.chebyshev.chebpts1(terms)
+        if from_zero:
+            nodes[0] = (nodes[0] + half_width) / 2
+        x, y = sample(nodes)
         powers = poly.polyvander((x - centres) / half_width, terms - 1)
         level = y.mean(axis=1)
         coefficients = np.linalg.solve(powers, (y - level[:, None])[..., None])[..., 0]
         coefficients[:, 0] += level
+        coefficients = np.pad(coefficients, [(side if from_zero else 0, 0), (0, 0)])
         if through_origin:
             coefficients[side, 0] = 0
         return cls(coefficients, half_width)

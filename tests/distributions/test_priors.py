@@ -49,11 +49,7 @@ def test_pc_density_and_gradient_match_mpmath(name, theta, compiled):
     with mp.workdps(200):
         points = [mp.mpf(value) for value in VALUES[name]]
         want = [[exact(p) for p in points], [slope(exact, p, max(1, abs(p))) for p in points]]
-    found = function(np.array(VALUES[name]))
-    # Clayton's distance is tabulated in log δ, and so next to 0 has that slope's accuracy.
-    unit = np.minimum(1, 1e3 * np.array(VALUES[name])) if name == "Clayton" else 1
-    assert_close(found[0], want[0])
-    assert_close(found[1] * unit, np.array(want[1], dtype=float) * unit)
+    assert_close(function(np.array(VALUES[name])), want)
 
 
 @pytest.mark.parametrize("base", [-0.95, 0.4])
