@@ -57,7 +57,7 @@ class Gaussian(Family):
         return Point.from_score(self.rho * given.score + pt.exp(self._log_det() / 2) * w.score)
 
     def log_box(self, a: Interval, b: Interval) -> Tensor:
-        x, y = (pt.stack(pt.broadcast_arrays(s.lower.score, s.upper.score)) for s in (a, b))
+        x, y = ((side.lower.score, side.upper.score) for side in (a, b))
         return log_rectangle(x, y, self.rho, a.log_width + b.log_width)
 
     def draw(self, stream: Stream) -> Point:

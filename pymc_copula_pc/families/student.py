@@ -80,7 +80,7 @@ class Student(Pair):
         return point_at(stretch(inner, log_cosh(x)), self.nu)
 
     def log_box(self, a: Interval, b: Interval) -> Tensor:
-        w = pt.stack(pt.broadcast_arrays(*self._angles(a.lower, a.upper, b.lower, b.upper)))
+        w = self._angles(a.lower, a.upper, b.lower, b.upper)
         return log_rectangle(w[:2], w[2:], self.rho, self.nu)
 
     def draw(self, stream: Stream) -> Point:

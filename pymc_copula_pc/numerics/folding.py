@@ -6,13 +6,16 @@ import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor import ifelse
-from pytensor.graph.basic import Constant, Variable
+from pytensor.compile.mode import optdb
+from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
 from pytensor.graph.traversal import graph_inputs, io_toposort
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from pymc_copula_pc.numerics.evaluate import Program
-from pymc_copula_pc.numerics.markers import with_derivatives
+from pymc_copula_pc.numerics.markers import Marker, with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
 _COSTLY = (ps.Composite, ScalarLoop, ps.Exp, ps.Log, ps.Log1p)
@@ -60,10 +63,23 @@ def fold_data(output: Tensor, inputs: Sequence[Variable]) -> Tensor:
         return output
     folded = {x: pt.constant(np.array(v, x.dtype)) for x, v in zip(terms, values, strict=True)}
     if live := [x for x in terms if x in shared]:
-        unchanged = pt.all([_equals_its_copy(x) for x in _shared_arrays(live)])
+        unchanged = _Unchanged()(pt.all([_equals_its_copy(x) for x in _shared_arrays(live)]))
         chosen = ifelse(unchanged, [folded[x] for x in live], live)
         folded.update(zip(live, map(_differentiable, chosen, live), strict=True))
     return _replace(nodes, data, folded)[output] if folded else output
+
+
+class _Unchanged(Marker):
+    """Whether the shared arrays still equal their copies."""
+
+
+@node_rewriter([_Unchanged])
+def local_always_recompute(fgraph: FunctionGraph, node: Apply) -> list[Tensor]:
+    return [pt.constant(np.False_)]
+
+
+# JAX computes both branches anyway, and cannot trace a comparison of arrays of unknown shape.
+optdb.register("recompute_copula_data", dfs_rewriter(local_always_recompute), "jax", position=0.5)
 
 
 def _replace(nodes: list, data: set[Variable], new: dict[Variable, Variable]) -> dict:
@@ -81,12 +97,11 @@ def _shared_arrays(outputs: Sequence[Variable]) -> list[TensorSharedVariable]:
 def _equals_its_copy(x: TensorSharedVariable) -> Tensor:
     copy = np.array(x.get_value())
     same_shape = pt.all([pt.eq(x.shape[i], length) for i, length in enumerate(copy.shape)])
-    flat, flat_copy = x.ravel(), pt.constant(copy.ravel())
-    common = pt.minimum(flat.size, copy.size)
-    flat, flat_copy = flat[:common], flat_copy[:common]
-    same = pt.eq(flat, flat_copy)
+    now = x[tuple(slice(length) for length in copy.shape)]
+    then = pt.constant(copy)[tuple(slice(x.shape[i]) for i in range(x.ndim))]
+    same = pt.eq(now, then)
     if np.isnan(copy).any():
-        same |= pt.isnan(flat) & pt.isnan(flat_copy)
+        same |= pt.isnan(now) & pt.isnan(then)
     return same_shape & same.all()
 
 

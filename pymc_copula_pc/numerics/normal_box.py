@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pymc_copula_pc.numerics import normal
 from pymc_copula_pc.numerics.kernels import fuse, iterate, special
 from pymc_copula_pc.numerics.markers import with_derivatives
-from pymc_copula_pc.numerics.polar import Radial
+from pymc_copula_pc.numerics.polar import Ends, Radial, edges_of
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
@@ -41,20 +41,21 @@ def log_interval(low: Tensor, high: Tensor) -> Tensor:
     return near + pt.log(-pt.expm1(normal.log_cdf(pt.switch(flip, -high, low)) - near))
 
 
-def log_rectangle(x: Tensor, y: Tensor, rho: Tensor, log_product: Tensor) -> Tensor:
+def log_rectangle(x: Ends, y: Ends, rho: Tensor, log_product: Tensor) -> Tensor:
     """log P(x[0] < X < x[1], y[0] < Y < y[1]), to about 1e-10 at any correlation.
 
     ``log_product`` is its value at ρ = 0, to which Plackett's identity adds one integral for
     each corner. Where those cancel, the slower integral of `polar` takes over.
     """
-    ndim = max(x.ndim - 1, y.ndim - 1, rho.ndim, log_product.ndim)
-    x, y = (pt.expand_dims(z, tuple(range(1, ndim + 2 - z.ndim))) for z in (x, y))
     sign = pt.switch(rho < 0, as_float(-1), as_float(1))
-    h, k = x[:, None], sign * y[None, :]
     stop = pt.sqrt((1 - abs(rho)) / (1 + abs(rho)))
-    steps = pt.switch(pt.maximum(abs(h), abs(k)) < _REACH, 200, 0)
-    _, terms = iterate(_plackett_panel, [1, 0], [h, k, stop], steps)
-    adding, taking = terms[0, 0] + terms[1, 1], terms[0, 1] + terms[1, 0]
+
+    def corner(h: Tensor, k: Tensor) -> Tensor:
+        steps = pt.switch(pt.maximum(abs(h), abs(k)) < _REACH, as_float(200), 0.0)
+        return iterate(_plackett_panel, [1, 0], [h, sign * k, stop], steps)[1]
+
+    adding = corner(x[0], y[0]) + corner(x[1], y[1])
+    taking = corner(x[0], y[1]) + corner(x[1], y[0])
     quick = pt.exp(log_product) + sign * (adding - taking)
     hard = ~(quick > _CANCELLATION * (adding + taking) + _SMALLEST)
 
@@ -78,18 +79,15 @@ def _plackett_panel(x: Tensor, total: Tensor, h: Tensor, k: Tensor, stop: Tensor
     return [end, total + half * panel / np.pi, ~(end > stop) | (b > (a + b + 36) * end * end)]
 
 
-def _rectangle_rule(
-    value: Tensor, x1: Tensor, x2: Tensor, y1: Tensor, y2: Tensor, rho: Tensor
-) -> list[Tensor]:
-    x1, x2, y1, y2, _ = pt.broadcast_arrays(x1, x2, y1, y2, value)
-    edge, low, high = map(pt.stack, ([x1, x2, y1, y2], [y1, y1, x1, x1], [y2, y2, x2, x2]))
+def _rectangle_rule(value: Tensor, *args: Tensor) -> list[Tensor]:
+    *ends, rho = args
     sd = pt.sqrt((1 - rho) * (1 + rho))
-    # An infinite edge carries no mass, and would swamp the ends of the other side.
-    centre = rho * pt.switch(abs(edge) < 1e30, edge, 0.0)
-    low, high = (low - centre) / sd, (high - centre) / sd
-    offset = normal.log_pdf(edge) - value
-    along = pt.exp(offset + log_interval(low, high))
-    corners = fuse(_density_difference, offset[:2], low[:2], high[:2])
+    along, corners = [], []
+    for edge, given, low, high in edges_of(ends):
+        low, high = (low - rho * given) / sd, (high - rho * given) / sd
+        offset = normal.log_pdf(edge) - value
+        along.append(pt.exp(offset + log_interval(low, high)))
+        corners.append(fuse(_density_difference, offset, low, high))
     return [-along[0], along[1], -along[2], along[3], (corners[1] - corners[0]) / sd]
 
 

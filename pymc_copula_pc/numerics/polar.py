@@ -10,12 +10,16 @@ origin, and the other half is the same with the two variables exchanged.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics.kernels import iterate
-from pymc_copula_pc.numerics.tensors import Tensor
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
+
+# The lower and the upper end of one side, or a tensor that has them on its first axis.
+Ends: TypeAlias = Sequence[Tensor] | Tensor
 
 # An end beyond this stands for infinity.
 ENDLESS = 1e40
@@ -52,7 +56,7 @@ class Radial:
 
         ``ends`` are x₁, x₂, y₁, y₂. Elements that are not ``wanted`` cost nothing.
         """
-        steps = pt.switch(wanted, 8, 0)
+        steps = 8 * as_float(wanted)
         _, top, total, by_nu = iterate(self._wing, [0, _NOTHING, 0, 0], [*ends, rho, nu], steps)
         return top + pt.log(total), by_nu / total
 
@@ -141,6 +145,16 @@ class Radial:
         terms = [weight, weight * slope, weight - coarse, weight * rounding]
         sums = [old * shrink + value * term for old, term in zip(sums, terms, strict=True)]
         return [index + 1, pt.maximum(top, log_value), *sums, index > 6.5]
+
+
+def edges_of(ends: Sequence[Tensor]) -> list[tuple[Tensor, Tensor, Tensor, Tensor]]:
+    """Each edge of a rectangle, a value to condition on there, and the ends of the other side.
+
+    An infinite edge carries no mass, and conditioning on it would swamp the other side's ends.
+    """
+    x1, x2, y1, y2 = ends
+    edges = [(x1, y1, y2), (x2, y1, y2), (y1, x1, x2), (y2, x1, x2)]
+    return [(at, pt.switch(abs(at) < 1e30, at, 0.0), low, high) for at, low, high in edges]
 
 
 def _log_form(s: Tensor, gap: Tensor) -> Tensor:

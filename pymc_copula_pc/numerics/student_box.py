@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pymc_copula_pc.numerics import student
 from pymc_copula_pc.numerics.logspace import log_cosh, log_subtract
 from pymc_copula_pc.numerics.markers import with_derivatives
-from pymc_copula_pc.numerics.polar import ENDLESS, Radial
+from pymc_copula_pc.numerics.polar import Ends, Radial, edges_of
 from pymc_copula_pc.numerics.tensors import Tensor, magnitude
 
 # Angles are kept below this before they are exponentiated. Above it, sinh and cosh are e^w / 2.
@@ -39,9 +39,9 @@ def given_angle(w: Tensor, given: Tensor, rho: Tensor) -> Tensor:
 def log_interval(low: Tensor, high: Tensor, nu: Tensor) -> Tensor:
     """The log probability between two angles."""
     flip = low + high > 0
-    ends = pt.stack([pt.switch(flip, -low, high), pt.switch(flip, -high, low)], axis=-1)
-    below, _ = student.log_tails_at_angle(ends, nu[..., None])
-    return log_subtract(below[..., 0], below[..., 1])
+    ends = pt.switch(flip, -low, high), pt.switch(flip, -high, low)
+    near, far = (student.log_tails_at_angle(end, nu)[0] for end in ends)
+    return log_subtract(near, far)
 
 
 def _log_sinh(w: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ def _log_survival(log_q: Tensor, nu: Tensor) -> Tensor:
 _STUDENT = Radial(_log_sinh, _log_survival)
 
 
-def log_rectangle(x: Tensor, y: Tensor, rho: Tensor, nu: Tensor) -> Tensor:
+def log_rectangle(x: Ends, y: Ends, rho: Tensor, nu: Tensor) -> Tensor:
     """log P(x[0] < X < x[1], y[0] < Y < y[1]) for angles X and Y, to about 1e-10."""
     ends = [x[0], x[1], y[0], y[1]]
     value, by_log_nu = _STUDENT.log_rectangle(ends, rho, nu, pt.constant(np.True_))
@@ -64,14 +64,12 @@ def log_rectangle(x: Tensor, y: Tensor, rho: Tensor, nu: Tensor) -> Tensor:
 
 def _rectangle_rule(value: Tensor, *args: Tensor) -> list[Tensor]:
     *ends, rho, nu, by_log_nu = args
-    x1, x2, y1, y2, _ = pt.broadcast_arrays(*ends, value)
-    edge, low, high = map(pt.stack, ([x1, x2, y1, y2], [y1, y1, x1, x1], [y2, y2, x2, x2]))
-    # An infinite edge carries no mass, and would swamp the ends of the other side.
-    given = pt.switch(abs(edge) < ENDLESS, edge, 0.0)
-    low, high = given_angle(low, given, rho), given_angle(high, given, rho)
-    offset = -nu * log_cosh(edge) - value
-    along = pt.exp(offset + student.log_constant(nu) + log_interval(low, high, nu + 1))
-    # Plackett's identity: each corner adds (1 + Q)^(−ν/2) / 2π √(1 − ρ²).
-    upper, lower = (pt.exp(offset[:2] - nu * log_cosh(end[:2])) for end in (high, low))
-    corners = (upper - lower) / (2 * np.pi * pt.sqrt((1 - rho) * (1 + rho)))
+    along, corners = [], []
+    for edge, given, low, high in edges_of(ends):
+        low, high = given_angle(low, given, rho), given_angle(high, given, rho)
+        offset = -nu * log_cosh(edge) - value
+        along.append(pt.exp(offset + student.log_constant(nu) + log_interval(low, high, nu + 1)))
+        # Plackett's identity: each corner adds (1 + Q)^(−ν/2) / 2π √(1 − ρ²).
+        upper, lower = (pt.exp(offset - nu * log_cosh(end)) for end in (high, low))
+        corners.append((upper - lower) / (2 * np.pi * pt.sqrt((1 - rho) * (1 + rho))))
     return [-along[0], along[1], -along[2], along[3], corners[1] - corners[0], by_log_nu / nu]

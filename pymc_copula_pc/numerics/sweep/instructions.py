@@ -96,6 +96,7 @@ IN_OTHER_TERMS: dict[type, Callable[..., Any]] = {
     ps.GT: lambda x, y: y < x,
     ps.GE: lambda x, y: y <= x,
     ps.NEQ: lambda x, y: ~pt.eq(x, y),
+    ps.XOR: pt.neq,
     ps.Invert: lambda x: 1 - x,
     ps.IsNan: lambda x: pt.neq(x, x),
     ps.IsInf: lambda x: pt.eq(abs(x), np.inf),
@@ -116,7 +117,7 @@ def is_supported(op: ps.ScalarOp, dtype: str) -> bool:
     """Whether an operation with this type of result can be translated."""
     if isinstance(op, ps.Composite | ScalarLoop):
         return _supports_all(op)
-    if isinstance(op, ps.AND | ps.OR | ps.Invert):
+    if isinstance(op, ps.AND | ps.OR | ps.XOR | ps.Invert):
         return dtype == "bool"
     if isinstance(op, ps.Cast | ps.Add):
         return dtype != "bool"

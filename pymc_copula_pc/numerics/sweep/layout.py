@@ -23,7 +23,7 @@ class Layout:
         self.count = 0
 
     def code(self) -> np.ndarray:
-        """Its first row counts the rows, those that only the first block runs, and the registers."""
+        """Row 0 counts the rows, those that only the first block runs, and the registers."""
         source = self.source
         roots = [*source.results, *(x for body in source.bodies.values() for x in body.outputs)]
         needed = self._needed(roots, set())
