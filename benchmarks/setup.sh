@@ -22,7 +22,7 @@ if [ ! -x "$build/cmdstan/bin/cmdstan/bin/stanc" ]; then
         --override-channels -c conda-forge cmdstan
 fi
 
-set -- cmdstanpy numpyro nutpie pgmpy "pyvinecopulib>=1.0" threadpoolctl
+set -- "cmdstanpy>=2" numpyro nutpie pgmpy "pyvinecopulib>=1.0" threadpoolctl
 if command -v uv >/dev/null; then
     uv pip install -q --python "$(command -v "$python")" "$@"
 else

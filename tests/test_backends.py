@@ -146,6 +146,17 @@ def test_compiled_density_and_gradient_match_numpy(name, mode):
     np.testing.assert_allclose(gradient, slopes, rtol=1e-6, atol=1e-7)
 
 
+@pytest.mark.parametrize("name", cases(["frank", "pc_correlation"], ["joint_gamma", "student"]))
+def test_jax_differentiates_the_density_itself(name):
+    jax = pytest.importorskip("jax")
+    from pymc.sampling.jax import get_jaxified_graph
+
+    flat, logp, point, _, slopes = density_and_gradient(name)
+    function = get_jaxified_graph([flat], [logp])
+    gradient = jax.jit(jax.grad(lambda x: function(x)[0]))(point)
+    np.testing.assert_allclose(gradient, slopes, rtol=1e-6, atol=1e-7)
+
+
 def sample(model, sampler, draws):
     pytest.importorskip(sampler)
     with warnings.catch_warnings():

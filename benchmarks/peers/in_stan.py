@@ -78,7 +78,7 @@ class Stan:
             max_treedepth=3,
             seed=0,
         )
-        text = Path(fit.runset.csv_files[0]).read_text()
+        text = Path(fit.csv_files[0]).read_text()
         seconds = float(re.findall(r"(\S+) seconds \(Sampling\)", text)[0])
         # Each draw takes one gradient before its first step.
         return seconds / np.sum(fit.method_variables()["n_leapfrog__"] + 1)

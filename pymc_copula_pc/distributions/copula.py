@@ -14,7 +14,7 @@ from pytensor.graph.basic import Variable
 
 from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.observed import uniform_table
-from pymc_copula_pc.distributions.variable import StreamRV, guard, require
+from pymc_copula_pc.distributions.variable import StreamRV, guard, require, vary_lone_rows
 from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry, with_gaps
 from pymc_copula_pc.families.stream import Stream
@@ -126,6 +126,7 @@ def _copula_logp(op: CopulaRV, values: Sequence[Tensor], *inputs: Any, **kwargs:
     else:
         inside = (gaps | _is_inside(value)).all(axis=-1)
         rows = copula.log_ratio(with_gaps(points, gaps, copula.n))
+        rows = vary_lone_rows(rows, value, copula.parameters())
 
     checks = copula.checks()
     rows = guard(pt.switch(inside, rows, -np.inf), checks)

@@ -12,13 +12,12 @@ from pymc.distributions.transforms import _default_transform
 from pymc.logprob.abstract import _logprob
 from pymc.logprob.transforms import Transform
 from pymc.model import Model
-from pytensor.gradient import zero_grad
 from pytensor.graph.basic import Variable
 from pytensor.raise_op import CheckAndRaise
 
 from pymc_copula_pc.data import Table
 from pymc_copula_pc.distributions import joint_input
-from pymc_copula_pc.distributions.variable import StreamRV, guard
+from pymc_copula_pc.distributions.variable import StreamRV, guard, vary_lone_rows
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.margins.columns import Columns
@@ -195,23 +194,10 @@ def _joint_logp(op: JointRV, values: Sequence[Tensor], *inputs: Any, **kwargs: A
     if value.ndim == 0 or value.type.shape[-1] not in (None, n):
         raise ValueError(f"There are {n} margins, but the value has shape {value.type.shape}.")
     rows = columns.log_likelihood(pt.specify_shape(value, (*[None] * (value.ndim - 1), n)))
-    rows = _vary_empty_rows(rows, value, columns)
+    rows = vary_lone_rows(rows, value, columns.parameters())
     for requirement, flag in flags.items():
         rows = check_parameters(rows, flag, msg=requirement)
     return fold_data(guard(rows, columns.copula.checks()), [*values, *inputs])
-
-
-def _vary_empty_rows(rows: Tensor, value: Tensor, columns: Columns) -> Tensor:
-    """Let the log likelihood of a row with no values scatter about 0, by under 3e-13.
-
-    ArviZ's LOO fails on a row whose likelihood is the same at every draw.
-    """
-    empty = pt.isnan(value).all(axis=-1)
-    sampled = [x for x, _ in columns.parameters() if not is_data(x)]
-    if not (sampled and is_data(empty) and evaluate(empty).any()):
-        return rows
-    phase = 1e6 * sum(pt.arctan(x).mean() for x in sampled)
-    return rows + empty * zero_grad(5e-13 * (phase - pt.floor(phase) - 0.5))
 
 
 @_support_point.register(JointRV)

@@ -10,6 +10,7 @@ from pymc.logprob.transforms import Transform
 
 from pymc_copula_pc.distributions.distance_laws import Hierarchical, Law
 from pymc_copula_pc.families.domains import MAX_Z, Domain
+from pymc_copula_pc.numerics.logspace import log_cosh, log_expm1, log_softplus
 from pymc_copula_pc.numerics.markers import Marker
 from pymc_copula_pc.numerics.roots import find_root
 from pymc_copula_pc.numerics.tensors import Tensor
@@ -17,6 +18,9 @@ from pymc_copula_pc.numerics.tensors import Tensor
 # z = _BEND sinh(y / _BEND) is close to y wherever data put a posterior. Beyond that it turns the
 # prior's tail, which is heavier than Cauchy's, into an exponential one.
 _BEND = 6.0
+# On a one-sided domain y = (_KNEE softplus x)². A logarithm would turn the upper end of a posterior
+# that touches independence into a wall, at which NUTS diverges.
+_KNEE = 0.05
 
 
 class _Located(Marker):
@@ -54,12 +58,9 @@ class PCTransform(Transform):
 
     def forward(self, value: Tensor, *inputs: Any) -> Tensor:
         law, domain = self.parts(*inputs[2:])
-        z = domain.coordinate(value)
+        y = _BEND * pt.arcsinh(domain.coordinate(value) / _BEND)
         if domain.one_sided:
-            z = pt.log(pt.sinh(z))
-        y = _BEND * pt.arcsinh(z / _BEND)
-        if domain.one_sided:
-            return y
+            return log_expm1(pt.log(y) / 2 - np.log(_KNEE))
         if isinstance(law, Hierarchical):
             return y * _spread(pt.log(pt.maximum(abs(y), 1e-100)), *_spike(law))[0]
         return y * pt.exp(_log_squeeze(law))
@@ -78,7 +79,8 @@ class PCTransform(Transform):
 def _unfold(x: Tensor, law: Law, domain: Domain) -> tuple[Tensor, Tensor]:
     """z, and log dz/dx."""
     if domain.one_sided:
-        y, log_slope = x, 0.0
+        y = (_KNEE * pt.softplus(x)) ** 2
+        log_slope = np.log(2 * _KNEE**2) + log_softplus(x) - pt.softplus(-x)
     elif isinstance(law, Hierarchical):
         log_x = pt.log(pt.maximum(abs(x), 1e-100))
         log_y = find_root(_spread_equation, log_x, log_x, *_spike(law))
@@ -87,12 +89,7 @@ def _unfold(x: Tensor, law: Law, domain: Domain) -> tuple[Tensor, Tensor]:
     else:
         log_slope = -_log_squeeze(law)
         y = x * pt.exp(log_slope)
-    z = _BEND * pt.sinh(y / _BEND)
-    log_slope += pt.log(pt.cosh(y / _BEND))
-    if domain.one_sided:
-        log_slope -= pt.softplus(-2 * z) / 2
-        z = pt.switch(z > 20, z + np.log(2), pt.arcsinh(pt.exp(pt.minimum(z, 20.0))))
-    return z, log_slope
+    return _BEND * pt.sinh(y / _BEND), log_slope + log_cosh(y / _BEND)
 
 
 def _log_squeeze(law: Law) -> Tensor:

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from pytensor.link.jax.dispatch import jax_funcify
 from pytensor.scalar.loop import ScalarLoop
 
+from pymc_copula_pc.numerics.markers import Linearised
+
 
 @jax_funcify.register(ScalarLoop)
 def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
@@ -34,3 +36,23 @@ def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
         return outputs if len(outputs) > 1 else outputs[0]
 
     return loop
+
+
+@jax.custom_jvp
+def _linearised(value: Any, inputs: Any, partials: Any) -> Any:
+    return value
+
+
+@_linearised.defjvp
+def _tangent(primals: Any, tangents: Any) -> Any:
+    value, _, partials = primals
+    terms = (partial * change for partial, change in zip(partials, tangents[1], strict=True))
+    return _linearised(*primals), jnp.broadcast_to(sum(terms), jnp.shape(value))
+
+
+@jax_funcify.register(Linearised)
+def _jax_linearised(op: Linearised, **kwargs: Any) -> Callable[..., Any]:
+    def linearised(value: Any, *rest: Any) -> Any:
+        return _linearised(value, rest[: len(rest) // 2], rest[len(rest) // 2 :])
+
+    return linearised

@@ -1,6 +1,7 @@
 """Identity operations that carry what we know about a value to the graph's compiler.
 
-Each returns its first input, and is gone from the graph before a back end sees it.
+Each returns its first input, and is gone from the graph before a back end sees it. JAX is handed
+the derivatives that they carry.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,11 +14,11 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.op import Op
 from pytensor.graph.replace import _vectorize_node
-from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
+from pytensor.graph.rewriting.basic import dfs_rewriter, graph_rewriter, node_rewriter
 from pytensor.tensor.math import Sum
 from pytensor.tensor.rewriting.basic import register_canonicalize
 
-from pymc_copula_pc.numerics.tensors import Tensor
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 Rule = Callable[..., Sequence[Tensor | None]]
 
@@ -132,6 +133,28 @@ def local_drop_marker(fgraph: FunctionGraph, node: Apply) -> list[Tensor]:
     return [node.inputs[0]]
 
 
+class Linearised(Op):
+    """A value, followed by its inputs and then its partial derivatives in them."""
+
+    __props__ = ()
+    make_node, infer_shape = Marker.make_node, Marker.infer_shape
+
+    def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
+        outputs[0][0] = inputs[0].copy()
+
+
+@graph_rewriter
+def _hand_derivatives_to_jax(fgraph: FunctionGraph) -> None:
+    """NumPyro and BlackJAX take gradients with JAX itself, which cannot see markers."""
+    for node in fgraph.toposort():
+        if isinstance(node.op, Derivatives):
+            inputs = node.inputs[1 : node.op.count + 1]
+            partials = map(as_float, node.op.rule(*node.inputs))
+            new = Linearised()(node.inputs[0], *inputs, *partials)
+            fgraph.replace(node.outputs[0], new, reason="copula_derivatives")
+
+
+optdb.register("hand_copula_derivatives_to_jax", _hand_derivatives_to_jax, "jax", position=1.3)
 # Not a canonicalisation, because PyMC runs those before it takes a gradient.
 optdb.register(
     "drop_copula_markers", dfs_rewriter(local_drop_marker), "fast_run", "fast_compile", position=1.4

@@ -62,9 +62,13 @@ def test_shared_data_are_never_stale():
     np.testing.assert_allclose(logp({"delta": 3.0})[0], rows_of(build()), rtol=1e-13)
 
 
-def test_loo_takes_a_row_with_no_values():
-    rows = np.vstack([FRAME.dropna(), [np.nan, np.nan]])
+@pytest.mark.parametrize("raw", [True, False])
+def test_loo_takes_rows_that_no_parameter_reaches(raw):
+    rows = np.vstack([FRAME.dropna(), [30, np.nan], [np.nan, np.nan]])
     model, deltas = build(rows), np.random.default_rng(0).normal(3, 0.3, 400)
+    if not raw:
+        with pm.Model() as model:
+            cp.FrankCopula("y", pm.Normal("delta"), observed=cp.pseudo_observations(rows))
     program = Program(model.value_vars, model.logp(model["y"], sum=False))
     pointwise = np.array([[program(delta)[0] for delta in deltas]])
     assert np.abs(pointwise[..., -1]).max() < 3e-13
@@ -73,7 +77,7 @@ def test_loo_takes_a_row_with_no_values():
     loo = az.loo(idata, pointwise=True, reff=1.0)
     elpd = loo.loo_i if az.__version__ < "1" else loo.elpd_i
     np.testing.assert_allclose(elpd, -np.log(np.exp(-pointwise[0]).mean(axis=0)), atol=1e-3)
-    assert loo.pareto_k[-1] < 0.5
+    assert (loo.pareto_k[-2:] < 0.5).all()
 
 
 def no_cdf():

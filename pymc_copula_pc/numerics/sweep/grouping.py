@@ -1,8 +1,8 @@
 """The rewrite that gathers a graph's elementwise nodes into sweeps."""
 
 from collections.abc import Sequence
+from itertools import chain
 
-import networkx as nx
 import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
@@ -70,22 +70,29 @@ def _groups(fgraph: FunctionGraph, pattern: tuple[int, ...]) -> list[list[Apply]
     A node's stage counts how often a path to it has left the nodes of this pattern.
     """
     stages: dict[Apply, int] = {}
-    links = nx.Graph()
+    groups: dict[Apply, list[Apply]] = {}
     for node in fgraph.toposort():
         parents = [x.owner for x in node.inputs if x.owner]
         if isinstance(node.op, Sum):
             is_total = is_single(node.outputs[0]) and node.outputs[0].dtype == "float64"
-            inside = is_total and node.inputs[0].owner in links
+            inside = is_total and node.inputs[0].owner in groups
         else:
             inside = _is_elementwise(node) and _pattern(node) == pattern
-        near = [p for p in parents if inside and p in links and not isinstance(p.op, Sum)]
-        stages[node] = max((stages[p] + (p in links and p not in near) for p in parents), default=0)
+        near = [p for p in parents if inside and p in groups and not isinstance(p.op, Sum)]
+        stages[node] = max(
+            (stages[p] + (p in groups and p not in near) for p in parents), default=0
+        )
         near = [p for p in near if stages[p] == stages[node]]
         if near or (inside and not isinstance(node.op, Sum)):
-            links.add_node(node)
-            links.add_edges_from((p, node) for p in near)
-    order = {node: i for i, node in enumerate(links)}
-    return [sorted(group, key=order.__getitem__) for group in nx.connected_components(links)]
+            joined = {id(groups[p]): groups[p] for p in near}
+            group, *others = sorted([*joined.values(), []], key=len, reverse=True)
+            for member in chain(*others, [node]):
+                group.append(member)
+                groups[member] = group
+    ordered: dict[int, list[Apply]] = {}
+    for node, group in groups.items():
+        ordered.setdefault(id(group), []).append(node)
+    return list(ordered.values())
 
 
 def _replace(fgraph: FunctionGraph, group: Sequence[Apply]) -> None:

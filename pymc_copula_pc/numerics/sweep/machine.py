@@ -174,16 +174,17 @@ def _drop_finished(r: Any, base: int, done: int, size: int, states: int, n: int,
 
 
 _WHOLE, _FLOATS, _FLAGS = map(types.CPointer, (types.int64, types.float64, types.uint8))
-SIGNATURE = types.int64(_WHOLE, *map(types.CPointer, (_FLOATS, _FLAGS, _WHOLE)))
+_SIGNATURE = types.int64(_WHOLE, *map(types.CPointer, (_FLOATS, _FLAGS, _WHOLE)))
 
 
-@numba.njit(_FLOATS(_FLOATS), no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, locals={"pointer": _FLOATS})
 def _pointer_to(data: Any) -> Any:
     """An index of a pointer is not checked for its sign, which would keep loops scalar."""
-    return data
+    pointer = data
+    return pointer
 
 
-@numba.cfunc(SIGNATURE, cache=True, fastmath={"contract"}, error_model="numpy")
+@numba.cfunc(_SIGNATURE, cache=True, fastmath={"contract"}, error_model="numpy")
 def run(table: Any, floats: Any, flags: Any, whole: Any) -> int:
     """Apply the code to every element, or return 1 if the arrays differ in shape.
 
