@@ -36,7 +36,7 @@ GRIDS = [
 def fitter(family: type, sampled: bool, sampler: str) -> Callable[[np.ndarray, int], int]:
     with pm.Model() as model:
         value = cp.PCPrior("value", family, cp.IntrinsicTheta("theta") if sampled else None)
-        nu = [pm.Gamma("nu", 2, 0.1)] if family is cp.StudentTCopula else []
+        nu = [2 + pm.Gamma("excess", 2, 0.1)] if family is cp.StudentTCopula else []
         family("u", *nu, value, observed=pm.Data("rows", [[0.2, 0.3], [0.6, 0.8]]))
     if sampler == "nutpie":
         import nutpie

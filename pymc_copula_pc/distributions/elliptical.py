@@ -90,7 +90,7 @@ class StudentTCopula(CopulaDistribution):
     Examples
     --------
     >>> with pm.Model():
-    ...     nu = pm.Gamma("nu", alpha=2, beta=0.1)
+    ...     nu = 2 + pm.Gamma("excess", alpha=2, beta=0.1)
     ...     rho = cp.PCPrior("rho", cp.StudentTCopula)
     ...     u = cp.StudentTCopula("u", nu=nu, rho=rho, observed=[[0.2, 0.3], [0.6, 0.8]])
     """
