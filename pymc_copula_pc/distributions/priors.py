@@ -158,7 +158,7 @@ def _rate(distance: Distance, lower: Tensor | None, upper: Tensor, alpha: Any) -
         )
         require([Check(reached | (alpha < 0.5), alpha, message)])
         below = -distance(domain.coordinate(pt.switch(reached, lower, domain.independence)))[0]
-        limits = above, pt.switch(reached, below, 1e100)
+        limits = above, pt.switch(reached, below, as_float(1e100))
         theta = pt.exp(find_root(_tail_equation, pt.log(theta), *limits, alpha))
     return as_float(evaluate(theta)) if is_constant(theta) else theta
 

@@ -14,6 +14,7 @@ from pytensor.graph.basic import Variable
 from pytensor.tensor.random.utils import normalize_size_param
 
 from pymc_copula_pc.families.base import Check
+from pymc_copula_pc.families.entries import can_hold
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import is_data
@@ -105,7 +106,7 @@ def vary_lone_rows(rows: Tensor, value: Tensor, params: Sequence[tuple[Tensor, i
     """
     lone = (~pt.isnan(value)).sum(axis=-1) < 2
     sampled = [x for x, _ in params if not is_data(x)]
-    if not (sampled and is_data(lone) and evaluate(lone).any()):
+    if not (sampled and is_data(lone) and can_hold(lone)):
         return rows
     phase = 1e6 * sum(pt.arctan(x).mean() for x in sampled)
     scale = 5e-13 * pt.clip(abs(rows), 1.0, 1e3)

@@ -24,7 +24,7 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 MAX_INTERVALS = 10
 # The score of an end at 0 or 1.
-_EDGE = 1e50
+_EDGE = np.float64(1e50)
 # A draw inside several intervals is chosen from this many weighted ones.
 _PARTICLES = 64
 

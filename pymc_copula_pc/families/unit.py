@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics import normal
@@ -13,7 +14,7 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # Stands for log 0 at the ends of an interval. Its exponential is exactly 0, as that of −inf is,
 # but differences and gradients that pass through it stay finite.
-LOG_ZERO = -1e100
+LOG_ZERO = np.float64(-1e100)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Posterior probabilities of copula families, from exact evidences."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -111,7 +112,9 @@ def _student(rho: Tensor, n: int, nu: Tensor) -> Student:
 @cache
 def _tail_weight_prior() -> PriorTable:
     """The prior of 1/ν, in which the likelihood is smooth up to the Gaussian limit."""
-    weight = pm.Truncated.dist(pm.InverseGamma.dist(2.0, 0.1), lower=1e-3, upper=1.0)
+    # PyMC 5.28 warns of its own graph for the quantiles, which are not used here.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        weight = pm.Truncated.dist(pm.InverseGamma.dist(2.0, 0.1), lower=1e-3, upper=1.0)
     return tabulate(weight, Unbounded(independence=0.0, one_sided=True, scale=0.1))
 
 

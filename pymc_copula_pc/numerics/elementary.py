@@ -42,6 +42,6 @@ def tanh(x: Any) -> Any:
 
 
 def arcsinh(x: Any) -> Any:
-    size, far = abs(x), abs(x) > 1e100
+    size, far = abs(x), abs(x) > np.float64(1e100)
     excess = pt.where(far, 0.0, x * x / (1 + pt.sqrt(1 + x * x)))
     return _odd(x, pt.log1p(size + excess) + far * np.log(2))

@@ -22,8 +22,8 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float
 Ends: TypeAlias = Sequence[Tensor] | Tensor
 
 # An end beyond this stands for infinity.
-ENDLESS = 1e40
-_NOTHING = -1e300
+ENDLESS = np.float64(1e40)
+_NOTHING = np.float64(-1e300)
 _MAX_PANELS = 5000
 # For the 7-point rule. The 15-point sum that is kept is far closer.
 _TOLERANCE = 1e-9
