@@ -5,7 +5,8 @@ programs are kept in ``build/``, or in the folder that ``BENCH_BUILD`` names.
 
 Every chain starts at the true parameters. Times are processor seconds. The peers' likelihoods go
 row by row, as LOO needs: a Gaussian peer reduced by hand to sufficient statistics would come
-close to the empty model. The exit status is 1 if any posteriors disagree.
+close to the empty model. A speed-up sets our better sampler against the best peer. The exit
+status is 1 if any posteriors disagree.
 """
 
 import argparse
@@ -22,7 +23,9 @@ from benchmarks.peers.in_pymc import Nutpie
 from benchmarks.peers.jobs import JOBS, Data, Job
 from benchmarks.timing import figure, print_header, print_row, use_one_core
 
-TOOLS = ["ours", "PyMC", "Stan", "NumPyro"]
+# The first of ours and the hand-written PyMC model run under nutpie.
+OURS = ["ours", "ours-NumPyro"]
+TOOLS = [*OURS, "PyMC", "Stan", "NumPyro"]
 # In Monte Carlo standard errors. A full run makes about a thousand comparisons.
 TOLERANCE = 5.0
 
@@ -34,10 +37,10 @@ def runners(tools: list[str], job: Job, rows: int) -> Iterator[Any]:
             from benchmarks.peers.in_stan import Stan
 
             yield Stan(job, data)
-        elif tool == "NumPyro":
-            from benchmarks.peers.in_numpyro import NumPyro
+        elif tool.endswith("NumPyro"):
+            from benchmarks.peers.in_numpyro import NumPyro, OursInNumPyro
 
-            yield NumPyro(job, data)
+            yield (OursInNumPyro if tool in OURS else NumPyro)(job, data)
         else:
             yield Nutpie(ours if tool == "ours" else by_pymc, job, data)
 
@@ -59,12 +62,17 @@ def largest_gap(posteriors: list[np.ndarray]) -> float:
     return float(np.max([abs(a[0] - b[0]) / np.hypot(a[1], b[1]) for a, b in pairs]))
 
 
+def speed_up(tools: list[str], rates: np.ndarray) -> float:
+    mine = np.isin(tools, OURS)
+    return float(rates[mine].max() / rates[~mine].max())
+
+
 def compare_sampling(jobs: list[Job], tools: list[str], rows: int) -> bool:
     print_header(
         f"Effective draws a second of the dependence parameter at {rows:,} rows, warm-up counted: "
         "median (least to most) over seeds. The gap is the largest between two tools' posterior "
         "means or variances, in Monte Carlo standard errors.",
-        *["Job", "Seeds × chains × (warm-up + draws)", *tools, f"{tools[0]} / best other", "Gap"],
+        *["Job", "Seeds × chains × (warm-up + draws)", *tools, "Speed-up", "Gap"],
     )
     agree, compilations = True, []
     for job in jobs:
@@ -80,7 +88,7 @@ def compare_sampling(jobs: list[Job], tools: list[str], rows: int) -> bool:
             job.title,
             "{} × {} × ({} + {})".format(*job.effort),
             *(f"{figure(np.median(r))} ({figure(min(r))} to {figure(max(r))})" for r in rates),
-            medians[0] / medians[1:].max() if gap < TOLERANCE else "posteriors disagree",
+            speed_up(tools, medians) if gap < TOLERANCE else "posteriors disagree",
             f"{gap:.1f}",
         )
         compilations.append((job.title, *compiling))
@@ -99,24 +107,24 @@ def compare_gradients(jobs: list[Job], tools: list[str], rows: int) -> None:
     print_header(
         f"Microseconds for the log density and its gradient at {rows:,} rows, in place of a full "
         "run. All but Stan's include the cost of a call from Python.",
-        *["Job", *tools, f"Best other / {tools[0]}"],
+        *["Job", *tools, "Speed-up"],
     )
     for job in jobs:
         times = [1e6 * runner.gradient_seconds() for runner in runners(tools, job, rows)]
-        print_row(job.title, *times, min(times[1:]) / times[0])
+        print_row(job.title, *times, speed_up(tools, 1 / np.array(times)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; by default all")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="two or more")
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
     parser.add_argument("--rows", type=int, default=1000, help="for sampling; 0 skips it")
     parser.add_argument("--gradient-rows", type=int, default=100_000, help="0 skips gradients")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"there is no job {', '.join(sorted(unknown))}; choose from {', '.join(JOBS)}")
-    if len(args.tools) < 2:
-        parser.error("give at least two tools to compare")
+    if len({tool in OURS for tool in args.tools}) < 2:
+        parser.error("give at least one of ours and one peer")
 
     use_one_core()
     jobs = [JOBS[name] for name in args.jobs or JOBS]
