@@ -16,9 +16,8 @@ import pymc_copula_pc
 print(*set(sys.modules) - before)
 """
     added = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
-    slow = {"arviz", "jax", "matplotlib", "networkx", "numba", "pyvinecopulib", "scipy.stats"}
-    assert "pymc_copula_pc" in added
-    assert not slow.intersection(added)
+    libraries = {name.partition(".")[0] for name in added} - sys.stdlib_module_names
+    assert libraries - {"numpy", "pytensor", "rich"} == {"pymc_copula_pc"}
 
 
 def test_the_dependencies_are_what_the_package_imports():

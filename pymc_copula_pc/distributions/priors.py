@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.special import expit
+import scipy
 
 from pymc_copula_pc.distributions.distance_laws import THETA0, choose_law, positive
 from pymc_copula_pc.distributions.one_parameter import check_size
@@ -187,5 +187,5 @@ def null_model_prior(theta: Any) -> Any:
     if not is_data(rate):
         raise TypeError("null_model_prior needs a fixed theta: for a random one, E[1/θ²] = ∞.")
     require([positive(rate, "theta")])
-    probability = expit(-np.square(1 / evaluate(rate)))
+    probability = scipy.special.expit(-np.square(1 / evaluate(rate)))
     return probability if probability.ndim else float(probability)

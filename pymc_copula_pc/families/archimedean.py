@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from scipy.special import gammaln
+import scipy
 
 from pymc_copula_pc.families.base import Check, Copula
 from pymc_copula_pc.families.differences import Steps, log_difference
@@ -128,7 +128,9 @@ class Archimedean(Copula):
         def halve(step: Tensor, x: Tensor) -> Tensor:
             log_r = pt.sinh(x)
             terms = measure(log_add(log_t, log_r), order + events)
-            beyond = pt.logsumexp(terms + events * log_r - gammaln(events + 1), axis=0)
+            beyond = pt.logsumexp(
+                terms + events * log_r - scipy.special.gammaln(events + 1), axis=0
+            )
             return x + pt.switch(beyond > target, step, -step)
 
         sizes = as_float(32 * 0.5 ** np.arange(1, 45))
@@ -153,7 +155,7 @@ class Archimedean(Copula):
         log_t, log_slope = family.log_generator(p), family.log_generator_slope(p)
         log_top = family.log_derivative(log_t, pt.constant(n), n)
         log_weight = np.log(step) + p.log_cdf + p.log_sf
-        mass = pt.exp(log_weight + (n - 1) * log_t + log_top + log_slope - gammaln(n))
+        mass = pt.exp(log_weight + (n - 1) * log_t + log_top + log_slope - scipy.special.gammaln(n))
         mean_top = (mass * log_top).sum(axis=-1) / mass.sum(axis=-1)
         return mean_top + n * (pt.exp(log_weight) * log_slope).sum(axis=-1)
 

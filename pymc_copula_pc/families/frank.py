@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.special import factorial, zeta
+import scipy
 
 from pymc_copula_pc.families.archimedean import (
     ArchimedeanFamily,
@@ -19,9 +19,12 @@ from pymc_copula_pc.numerics.logspace import exprel, log_add, log_scaled_log1p
 from pymc_copula_pc.numerics.tensors import Tensor, as_float, magnitude, ordered, polynomial
 
 _K = np.arange(1, 21)
-# B₂ₖ / (2k)!, the Taylor coefficients behind the Debye function.
-_BERNOULLI = (-1.0) ** (_K + 1) * 2 * zeta(2 * _K) / (2 * np.pi) ** (2 * _K)
 _SERIES_BELOW = 2.0
+
+
+def _bernoulli() -> np.ndarray:
+    """B₂ₖ / (2k)!, the Taylor coefficients behind the Debye function."""
+    return (-1.0) ** (_K + 1) * 2 * scipy.special.zeta(2 * _K) / (2 * np.pi) ** (2 * _K)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +105,7 @@ class Frank(ArchimedeanFamily):
         small, large = ordered(delta, as_float(1))
         j = np.arange(max(top, 1))
         powers = pt.switch(j == 0, 1.0, small[..., None] ** np.maximum(j, 1.0))
-        coefficients = stirling_rows(order, top) * factorial(j) * powers
+        coefficients = stirling_rows(order, top) * scipy.special.factorial(j) * powers
         series = log_first + log_power_series(coefficients, log_first + pt.log(large))
         return pt.switch(order > 0, series, log_scaled_log1p(delta, log_first))
 
@@ -121,7 +124,7 @@ class Frank(ArchimedeanFamily):
 
     def kendall_tau(self) -> Tensor:
         near, delta, far, deficit = self._split()
-        series = delta * polynomial(delta**2, 4 * _BERNOULLI / (2 * _K + 1))
+        series = delta * polynomial(delta**2, 4 * _bernoulli() / (2 * _K + 1))
         return pt.switch(near, series, pt.sign(self.delta) * (1 - 4 * deficit / far))
 
     def tail_dependence(self, first_upper: bool, second_upper: bool) -> Tensor:
@@ -129,5 +132,5 @@ class Frank(ArchimedeanFamily):
 
     def kl(self) -> Tensor:
         near, delta, far, deficit = self._split()
-        series = delta**2 * polynomial(delta**2, _BERNOULLI * (2 / (2 * _K + 1) - 1 / (2 * _K)))
+        series = delta**2 * polynomial(delta**2, _bernoulli() * (2 / (2 * _K + 1) - 1 / (2 * _K)))
         return pt.switch(near, series, -pt.log(exprel(-far)) - 2 * deficit)

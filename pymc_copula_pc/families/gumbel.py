@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.special import digamma, factorial
+import scipy
 
 from pymc_copula_pc.families.archimedean import ArchimedeanFamily, log_power_series
 from pymc_copula_pc.families.domains import Unbounded
@@ -116,8 +116,8 @@ class Gumbel(ArchimedeanFamily):
         # That cancels near independence, where δ KL = Σ bᵏ (ψ(k + 1) − log b) / k! from k = 2.
         k = np.arange(2, 20)
         log_b = pt.log(pt.switch(b > 0, near, 1.0))
-        series = polynomial(near, digamma(k + 1) / factorial(k))
-        series -= log_b * polynomial(near, 1 / factorial(k))
+        series = polynomial(near, scipy.special.digamma(k + 1) / scipy.special.factorial(k))
+        series -= log_b * polynomial(near, 1 / scipy.special.factorial(k))
         return pt.switch(b < 1, near**2 * series / delta, closed)
 
 

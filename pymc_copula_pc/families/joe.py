@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.special import zeta
+import scipy
 
 from pymc_copula_pc.families.archimedean import (
     Archimedean,
@@ -104,11 +104,13 @@ class Joe(ArchimedeanFamily):
         other = pt.switch(middle, 2.0, x)
         quotient = pt.switch(
             middle,
-            polynomial(1 - x, zeta(k, 2)),
+            polynomial(1 - x, scipy.special.zeta(k, 2)),
             (pt.psi(other + 1) - 1 + np.euler_gamma) / (other - 1),
         )
         gap = 2 * (self.delta - 1) / self.delta
-        weak = gap * (x * polynomial(gap, zeta(k, 3)) - 0.5) / (1 - pt.minimum(gap, 0.5))
+        weak = (
+            gap * (x * polynomial(gap, scipy.special.zeta(k, 3)) - 0.5) / (1 - pt.minimum(gap, 0.5))
+        )
         return pt.switch(gap < 0.3, weak, 1 - x * quotient)
 
     def tail_dependence(self, first_upper: bool, second_upper: bool) -> Tensor:

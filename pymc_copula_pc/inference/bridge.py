@@ -7,7 +7,6 @@ import pymc as pm
 import scipy
 from pymc.distributions.transforms import _default_transform
 from pymc.pytensorf import join_nonshared_inputs
-from scipy.special import expit
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.inference.lkj import log_excess_mass
@@ -52,7 +51,9 @@ def _solve(at_draws: Array, at_proposals: Array) -> tuple[float, float]:
     offset = np.log(min(_ess(at_draws) / at_proposals.size, 1.0))
 
     def terms(value: float) -> tuple[Array, Array]:
-        return expit(at_proposals - value + offset), expit(value - at_draws - offset)
+        return scipy.special.expit(at_proposals - value + offset), scipy.special.expit(
+            value - at_draws - offset
+        )
 
     def imbalance(value: float) -> float:
         from_proposals, from_draws = terms(value)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
-from scipy.special import softmax
+import scipy
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.distributions.elliptical import StudentTCopula
@@ -74,7 +74,7 @@ def compare_copulas(u: Any, families: Sequence[Any] | None = None) -> pd.DataFra
         rows += [(copula_class.__name__, *item, weight) for item in evidences.items()]
     table = pd.DataFrame(rows, columns=["family", "rotation", "log_evidence", "prior"])
     log_odds = table["log_evidence"].to_numpy() + np.log(table["prior"].to_numpy())
-    table["probability"] = softmax(log_odds)
+    table["probability"] = scipy.special.softmax(log_odds)
     return table.iloc[np.argsort(-log_odds, kind="stable")].reset_index(drop=True)
 
 

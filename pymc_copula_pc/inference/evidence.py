@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from scipy.special import logsumexp
+import scipy
 
 from pymc_copula_pc.inference.bridge import bridge_sample
 from pymc_copula_pc.inference.exact import ExactPosterior
@@ -54,7 +54,7 @@ def _pool_chains(stages: np.ndarray) -> Evidence:
     if not (values.size and np.isfinite(values).all()):
         raise ValueError("SMC did not reach the posterior, so its result holds no evidence.")
     # Each chain is unbiased for the evidence itself, not for its logarithm.
-    value = logsumexp(values) - np.log(values.size)
+    value = scipy.special.logsumexp(values) - np.log(values.size)
     if values.size == 1:
         warnings.warn("One SMC chain gives no standard error. Run 4 or more.", stacklevel=3)
         return Evidence(float(value), np.nan, "SMC")

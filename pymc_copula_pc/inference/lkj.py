@@ -1,12 +1,12 @@
 """PyMC 5.28 gives the constant of its LKJ priors the wrong sign. This measures the error."""
 
 import numpy as np
+import scipy
 from pymc.distributions.multivariate import (
     LKJCorrRV,
     _lkj_normalizing_constant,
     _LKJCholeskyCovRV,
 )
-from scipy.special import betaln
 
 from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import is_data
@@ -22,5 +22,5 @@ def log_excess_mass(rv: Tensor) -> float:
     # Only versions with the right constant let η be random, and then any η shows no error.
     n, eta = int(evaluate(n).flat[0]), float(evaluate(eta).flat[0]) if is_data(eta) else 2.0
     k = np.arange(1, n)
-    log_volume = (k * betaln(eta + (k - 1) / 2, 0.5)).sum()
+    log_volume = (k * scipy.special.betaln(eta + (k - 1) / 2, 0.5)).sum()
     return float(log_volume + evaluate(_lkj_normalizing_constant(eta, n)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+import scipy
 
 # The bands of Kass and Raftery (1995), for the larger of B₀₁ and B₁₀.
 _STRENGTHS = ((150, "very strong"), (20, "strong"), (3, "positive"), (1, "weak"))
@@ -88,7 +88,7 @@ class BayesFactor(Result):
         """The posterior probability of the null model, given its prior probability."""
         if not np.all((np.asarray(prior) >= 0) & (np.asarray(prior) <= 1)):
             raise ValueError(f"prior is a probability, between 0 and 1, but got {prior!r}.")
-        return expit(logit(prior) + self.log_bf01)
+        return scipy.special.expit(scipy.special.logit(prior) + self.log_bf01)
 
     @property
     def verdict(self) -> Any:

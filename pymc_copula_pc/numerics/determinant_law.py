@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy import fft, special
+import scipy
 
 from pymc_copula_pc.numerics.tensors import Tensor
 
@@ -34,7 +34,7 @@ class DeterminantLaw:
     def _mean(self, u: Any) -> Any:
         """The mean of t under the law tilted by exp(−λt)."""
         x = np.asarray(u)[..., None] + self._groups[0]
-        near = special.digamma(x + 0.5) - special.digamma(x)
+        near = scipy.special.digamma(x + 0.5) - scipy.special.digamma(x)
         return np.where(x < 1e4, near, (0.5 + 0.125 / x) / x) @ self._groups[1]
 
     def _saddle(self, t: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ class DeterminantLaw:
         """The rest is a cosine series in 2 arctan(s / scale)."""
         count = 128 + 5 * len(self._groups[0]) + int(self._groups[1][0])
         s = self._scale * np.tan(np.pi / 2 * (np.arange(count) + 0.5) / count)
-        series = fft.dct(self._invert(s * s) - self._ends(s, np)) / count
+        series = scipy.fft.dct(self._invert(s * s) - self._ends(s, np)) / count
         series[0] /= 2
         return series
 
@@ -118,7 +118,9 @@ def _propose(
     left = np.maximum(t - others.sum(axis=1), 0.0)
     angle = rng.uniform(0, np.pi / 2, len(t))
     pair = left[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]) ** 2
-    log_weight = -np.log(special.exprel(-pair)).sum(axis=1) / 2 - offsets[1] * pair[:, 1] - u * left
+    log_weight = (
+        -np.log(scipy.special.exprel(-pair)).sum(axis=1) / 2 - offsets[1] * pair[:, 1] - u * left
+    )
     # The weight is at most (1 + x/k)^power exp(−u x), where x is what was left.
     k, power = (1.0, 0.5) if offsets[1] else (2.0, 1.0)
     peak = np.maximum(power / u - k, 0.0)
@@ -131,5 +133,5 @@ def _log_beta_half(x: np.ndarray) -> np.ndarray:
     """log B(x, ½) for complex x. The two log gammas cancel when x is large."""
     r = 1 / x
     series = r * np.polyval([31 / 18432, -17 / 14336, 1 / 640, -1 / 192, 1 / 8], r * r)
-    direct = special.loggamma(x) - special.loggamma(x + 0.5)
+    direct = scipy.special.loggamma(x) - scipy.special.loggamma(x + 0.5)
     return np.where(abs(x) > 20, series - np.log(x) / 2, direct) + np.log(np.pi) / 2

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.scalar as ps
-import scipy.special
+import scipy
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Apply, Constant, Variable

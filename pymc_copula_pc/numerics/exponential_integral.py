@@ -1,7 +1,7 @@
 """The exponential integral E₁."""
 
 import pytensor.tensor as pt
-from scipy.special import digamma
+import scipy
 
 from pymc_copula_pc.numerics.kernels import iterate
 from pymc_copula_pc.numerics.markers import with_derivatives
@@ -16,7 +16,7 @@ def remainder(x: Tensor) -> Tensor:
 
     Differences such as (1 + x) eˣ E₁(x) − 1 follow from R without cancellation.
     """
-    start = [_TERMS, digamma(_TERMS + 1), 0.0, 0.0]
+    start = [_TERMS, scipy.special.digamma(_TERMS + 1), 0.0, 0.0]
     _, _, series, fraction = iterate(_step, start, [x, pt.log(x)], _TERMS)
     value = pt.switch(x < _SERIES_BELOW, x + 1 - 1 / series, fraction)
     return with_derivatives(value, [x], _rule)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy.special import ndtr, ndtri
+import scipy
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.distributions.copula import copula_of
@@ -173,7 +173,7 @@ def _draw(ax: "Axes", picture: _Picture, normal: bool) -> None:
     density, lower, upper, names = picture
     u = lower + (upper - lower) * np.random.default_rng(0).random(lower.shape)
     if normal:
-        grid, points = _SCORES, ndtri(np.clip(u, 1e-16, 1 - 1e-16))
+        grid, points = _SCORES, scipy.special.ndtri(np.clip(u, 1e-16, 1 - 1e-16))
         density = density * np.exp(-(grid**2 + grid[:, None] ** 2) / 2) / (2 * np.pi)
         ranked = np.sort(density, axis=None)[::-1]
         levels = np.interp(_MASSES, ranked.cumsum() / ranked.sum(), ranked)
@@ -181,7 +181,7 @@ def _draw(ax: "Axes", picture: _Picture, normal: bool) -> None:
         reach = np.fmax.reduce(abs(points).ravel(), initial=3.6) + 0.2
         limits, unit, meaning = (-reach, reach), "normal score", "probability inside"
     else:
-        grid, points = ndtr(_SCORES), u
+        grid, points = scipy.special.ndtr(_SCORES), u
         least, most = density.min() * 1.001, density.max() / 1.001
         words = {np.float64(x): f"{x:g}" for x in _DENSITIES if least < x < most}
         limits, unit, meaning = (0, 1), "uniform scale", "copula density"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+import scipy
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.structure.binning import (
@@ -68,7 +68,7 @@ def information(columns: Sequence[Column]) -> float:
 
 def _entropy(counts: Array) -> float:
     p = counts / counts.sum()
-    return float(-xlogy(p, p).sum())
+    return float(-scipy.special.xlogy(p, p).sum())
 
 
 class Evidence:
@@ -92,5 +92,5 @@ class Evidence:
         bins = [self._bins[j] for j in subset]
         _, counts = merge([self._cells.bins[:, j] for j in subset], bins, self._cells.counts)
         n, prior = counts.sum(), 1 / math.prod(bins)
-        cells = (gammaln(counts + prior) - gammaln(prior)).sum()
-        return float(cells - gammaln(n + 1) - n * math.log(prior))
+        cells = (scipy.special.gammaln(counts + prior) - scipy.special.gammaln(prior)).sum()
+        return float(cells - scipy.special.gammaln(n + 1) - n * math.log(prior))

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from pymc_copula_pc.data import Array
 
@@ -190,7 +190,7 @@ class JunctionTree:
         """If any tree on the clusters is a junction tree, the one with most overlap is."""
         positions = self.positions
         starts = np.cumsum([0, *map(len, positions)])
-        incidence = sparse.csr_array(
+        incidence = scipy.sparse.csr_array(
             (np.ones(starts[-1], dtype=np.float32), np.concatenate(positions), starts)
         )
         holder: dict[int, int] = {}

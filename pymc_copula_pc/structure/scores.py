@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.structure.binning import Column, Integers, complete_rows, spread
@@ -187,14 +187,16 @@ class Scores:
         codes = np.array([column.codes[rows] for column in self.columns]).T + starts
         return np.concatenate(shares, dtype=self._dtype).take(codes, axis=0).reshape(len(codes), -1)
 
-    def _membership(self, members: Set) -> sparse.csr_array:
+    def _membership(self, members: Set) -> "scipy.sparse.csr_array":
         """Each row's share of every cell of a set, one cell a row."""
         columns = [self.columns[j] for j in members]
         rows = complete_rows(columns)
         source, bins, shares = spread(columns, rows)
         cells = np.ravel_multi_index(bins, [self._width] * len(members))
         shape = self._width ** len(members), self._rows
-        return sparse.csr_array((shares.astype(self._dtype), (cells, rows[source])), shape=shape)
+        return scipy.sparse.csr_array(
+            (shares.astype(self._dtype), (cells, rows[source])), shape=shape
+        )
 
     def _score_tables(self, tables: np.ndarray, bins: Sequence[Integers]) -> Array:
         """One score for each table of counts along the first axis."""

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from pymc_copula_pc.structure.junction_tree import read_variables
 
@@ -139,7 +139,7 @@ class VineStructure:
     def _check(self) -> None:
         for level, tree in enumerate(self.trees):
             nodes = self._nodes(level)
-            parts = DisjointSet(nodes.values())
+            parts = scipy.cluster.hierarchy.DisjointSet(nodes.values())
             for edge in tree:
                 fault = f"The structure is not a vine: edge ({edge}) in tree {level + 1}"
                 if len(edge.given) != level or len({*edge[:2], *edge.given}) != level + 2:
