@@ -1,8 +1,8 @@
 """The cost of a gradient by the number of rows, with the data constant or in ``pm.Data``.
 
 Run as ``python -m benchmarks.gradients [job ...]``, with the jobs of `benchmarks.peers`.
-``pm.sample`` with nutpie freezes the data as it compiles. PyMC's own NUTS keeps them live, and its
-function is timed before and after ``pm.set_data``, and checked against new constants.
+The function of PyMC's own NUTS is timed before and after ``pm.set_data``, and checked against new
+constants.
 """
 
 import sys

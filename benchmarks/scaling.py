@@ -23,7 +23,7 @@ from scipy import special
 import pymc_copula_pc as cp
 from benchmarks.timing import print_header, print_row, timed, use_one_core
 
-DRAWS = 100
+DRAWS = 200
 TREE = cp.JunctionTree([(0, 1), (1, 2)])
 
 Case = tuple[str, int, Callable[[int], Any]]

@@ -1,6 +1,6 @@
 """Any `Copula` as a PyMC distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from pymc.logprob.abstract import _logcdf, _logprob
 from pymc.logprob.transforms import Transform
 from pytensor.graph.basic import Variable
 
+from pymc_copula_pc.data import Table
 from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.variable import StreamRV, guard, require, vary_lone_rows
@@ -30,6 +31,8 @@ class CopulaRV(StreamRV):
     """Its ``spec`` is the copula, with placeholders for parameters."""
 
     _ndim_supp = 1
+    # Those of the observed columns, if they have any.
+    labels: tuple[Hashable, ...] = ()
 
     @classmethod
     def of(cls, copula: Copula, label: str, size: Any = None, rng: Any = None) -> Tensor:
@@ -71,10 +74,16 @@ class CopulaDistribution(Continuous):
     rv_op = CopulaRV.of
 
     def __new__(cls, name: str, *args: Any, observed: Any = None, **kwargs: Any) -> Tensor:
-        if observed is not None:
-            own = {key: value for key, value in kwargs.items() if key not in _MODEL_KEYWORDS}
-            observed = _prepare(observed, cls.dist(*args, **own), kwargs)
-        return super().__new__(cls, name, *args, observed=observed, **kwargs)
+        if observed is None or (isinstance(observed, Variable) and not is_data(observed)):
+            return super().__new__(cls, name, *args, observed=observed, **kwargs)
+        own = {key: value for key, value in kwargs.items() if key not in _MODEL_KEYWORDS}
+        table = _read_observed(observed, cls.dist(*args, **own), kwargs)
+        # PyMC would impute the gaps of an array, but takes a constant as it is.
+        observed = observed if isinstance(observed, Variable) else as_float(table.values)
+        variable = super().__new__(cls, name, *args, observed=observed, **kwargs)
+        if table.columns != tuple(range(len(table.columns))):
+            variable.owner.op.labels = table.columns
+        return variable
 
     @classmethod
     def _from_copula(cls, copula: Copula, **kwargs: Any) -> Tensor:
@@ -93,10 +102,7 @@ class CopulaDistribution(Continuous):
 _MODEL_KEYWORDS = {"dims", "initval", "total_size", "transform", "default_transform"}
 
 
-def _prepare(observed: Any, dist: Tensor, kwargs: dict[str, Any]) -> Tensor:
-    """Check observed data, and make them a constant so that PyMC does not impute the gaps."""
-    if isinstance(observed, Variable) and not is_data(observed):
-        return observed
+def _read_observed(observed: Any, dist: Tensor, kwargs: dict[str, Any]) -> Table:
     copula = copula_of(dist)
     table = uniform_table(observed, copula.n)
     require_column_order(copula, table.columns)
@@ -109,7 +115,7 @@ def _prepare(observed: Any, dist: Tensor, kwargs: dict[str, Any]) -> Tensor:
                 f"The copula has batch shape {batch}, which does not fit data of shape "
                 f"{values.shape}. Give one parameter, or one a row, as in rho[group]."
             )
-    return observed if isinstance(observed, Variable) else as_float(values)
+    return table
 
 
 @_logprob.register(CopulaRV)

@@ -19,7 +19,8 @@ def uniform_table(data: Any, n: int) -> Table:
     if u.shape[-1] != n:
         raise ValueError(
             f"The copula has {n} variables, but the data have shape {u.shape}. Put one variable "
-            f"in each column: select {n} columns, transpose the data, or change the copula's n."
+            f"in each column: select {n} columns, transpose the data, or model them all with "
+            "GaussianCopula(n=...) or VineCopula."
         )
     if (outside := (u < 0) | (u > 1)).any():
         raise ValueError(

@@ -109,11 +109,13 @@ class Point:
 
     @cached_property
     def u(self) -> Tensor:
-        return pt.exp(self.log_cdf) if self.known_linear is None else self.known_linear[0]
+        if self.known_linear is not None:
+            return self.known_linear[0]
+        return pt.exp(self.log_cdf) if self.known_score is None else normal.cdf(self.known_score)
 
     @cached_property
     def complement(self) -> Tensor:
-        return pt.exp(self.log_sf) if self.known_linear is None else self.known_linear[1]
+        return self.flip().u
 
     @cached_property
     def logit(self) -> Tensor:

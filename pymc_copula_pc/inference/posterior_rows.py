@@ -1,4 +1,4 @@
-"""Evaluate a function of a `Joint` variable's parameters at every posterior draw."""
+"""Evaluate a function of a variable's parameters at every posterior draw."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import xarray as xr
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
 
-from pymc_copula_pc.distributions.joint import JointRV, columns_of
+from pymc_copula_pc.distributions.lookup import columns_in, find_variable
 from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.margins.reading import is_dist
 from pymc_copula_pc.numerics.evaluate import Program
@@ -26,10 +26,11 @@ _MAX_SIZE = 500_000_000
 
 @dataclass(frozen=True)
 class PosteriorRows:
-    """A `Joint` variable, and the draws of the variables on which it depends."""
+    """A copula or `Joint` variable, and the draws of the variables on which it depends."""
 
     model: pm.Model
     variable: Tensor
+    declared: Columns
     posterior: xr.Dataset
     # Each placeholder has a leading axis of draws.
     placeholders: dict[Tensor, Tensor]
@@ -38,15 +39,13 @@ class PosteriorRows:
     @classmethod
     def of(cls, idata: Any, name: str, model: pm.Model | None) -> "PosteriorRows":
         model = pm.modelcontext(model)
-        joints = {rv.name: rv for rv in model.basic_RVs if isinstance(rv.owner.op, JointRV)}
-        variable = joints.get(name, joints.get(model.name_for(name)))
-        if variable is None:
-            raise ValueError(f"The model has no Joint variable {name!r}. It has {list(joints)}.")
+        variable = find_variable(model, name)
+        declared = columns_in(model, variable)
         posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
         if posterior is None:
             raise ValueError("idata has no posterior group. Pass the result of pm.sample().")
 
-        params = [x for x, _ in columns_of(variable).parameters()]
+        params = [x for x, _ in declared.parameters()]
         placeholders, draws = {}, []
         for rv in filter(is_dist, ancestors(params, blockers=model.basic_RVs)):
             if rv in model.observed_RVs:
@@ -60,11 +59,11 @@ class PosteriorRows:
                     f"{name!r} depends on {rv.name!r}, which the posterior does not hold. Pass "
                     "the model that was sampled, and keep all of its free variables."
                 )
-        return cls(model, variable, posterior, placeholders, draws)
+        return cls(model, variable, declared, posterior, placeholders, draws)
 
     def columns(self, axes: int) -> Columns:
         """The distribution at each draw, along an axis that has ``axes`` others after it."""
-        columns = columns_of(self.variable)
+        columns = self.declared
         params = [x for x, _ in columns.parameters()]
         batched = iter(vectorize_graph(params, self.placeholders) if self.placeholders else params)
 
@@ -77,7 +76,7 @@ class PosteriorRows:
 
     def batch_shape(self) -> tuple[int, ...]:
         """The shape along which the parameters vary within a draw: () without covariates."""
-        params = columns_of(self.variable).parameters()
+        params = self.declared.parameters()
         axes = max((x.ndim - core for x, core in params), default=0)
         program = Program(self._inputs(), [x for x, _ in self.columns(axes).parameters()])
         try:

@@ -1,4 +1,4 @@
-"""Posterior prediction from a `Joint` variable: missing entries, and tail probabilities."""
+"""Posterior prediction: missing entries, and tail probabilities."""
 
 import warnings
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ from pytensor.tensor.random.type import random_generator_type
 
 from pymc_copula_pc.data import Table
 from pymc_copula_pc.distributions import joint_input
-from pymc_copula_pc.distributions.joint import columns_of
 from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.stream import Stream
@@ -39,7 +38,7 @@ def predict(
     ----------
     idata : result of ``pm.sample``
     name : str
-        The name of a `Joint` variable.
+        The name of a `Joint` variable, or of a copula, whose margins are uniform.
     given : array-like, DataFrame or mapping
         Rows with NaN for what is wanted. Labelled columns are matched by label, and any that is
         left out is wanted in every row. If the model has covariates, give them these rows first,
@@ -65,7 +64,7 @@ def predict(
     {'chain': 1, 'draw': 2, 'row': 3, 'variable': 2}
     """
     source = PosteriorRows.of(idata, name, model)
-    table = _read(given, columns_of(source.variable), "given")
+    table = _read(given, source.declared, "given")
     rows, batch = table.values.shape[:-1], source.batch_shape()
     if len(batch) > len(rows) or any(
         n not in (1, m) for n, m in zip(batch[::-1], rows[::-1], strict=False)
@@ -74,7 +73,7 @@ def predict(
             f"The parameters of {name!r} vary over rows of shape {batch}, but given has rows of "
             f"shape {rows}. Hold the covariates in pm.Data, and pm.set_data those of the new rows."
         )
-    joint_input.require_fit(table, columns_of(source.variable))
+    joint_input.require_fit(table, source.declared)
     result = source.allocate(table.values.shape)
     result[:] = table.values
 
@@ -143,7 +142,7 @@ def exceedance(
     ----------
     idata : result of ``pm.sample``
     name : str
-        The name of a `Joint` variable.
+        The name of a `Joint` variable, or of a copula, whose margins are uniform.
     levels : array-like, DataFrame or mapping
         One level a variable, or one row of them for each event. To exceed a level is to be
         strictly above it. A variable whose level is NaN, or whose label is left out, takes no part.
@@ -171,7 +170,7 @@ def exceedance(
     if how not in ("all", "any"):
         raise ValueError(f'how must be "all" or "any", but got {how!r}.')
     source = PosteriorRows.of(idata, name, model)
-    table = _read(levels, columns_of(source.variable), "levels")
+    table = _read(levels, source.declared, "levels")
     if (empty := np.isnan(table.values).all(axis=-1)).any():
         raise ValueError(f"Event {np.flatnonzero(empty)[0]} has no level. Give each at least one.")
     events, batch = table.values.shape[:-1], source.batch_shape()

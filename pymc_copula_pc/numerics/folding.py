@@ -18,7 +18,7 @@ from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.markers import Marker, with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
-_COSTLY = (ps.Composite, ScalarLoop, ps.Exp, ps.Log, ps.Log1p)
+_COSTLY = (ps.Composite, ScalarLoop, ps.Exp, ps.Log, ps.Log1p, ps.AND)
 
 
 def is_data(x: Variable) -> bool:

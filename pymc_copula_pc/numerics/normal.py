@@ -28,10 +28,16 @@ def _hazard(z: Tensor, log_p: Tensor) -> Tensor:
     return pt.switch(z < -_FAR, -z / _mills_series(z), pt.exp(log_pdf(z) - log_p))
 
 
+@special(lambda value, z: [pt.exp(log_pdf(z))])
+def cdf(z: Tensor) -> Tensor:
+    """Φ(z)."""
+    return 0.5 * pt.erfc(-np.sqrt(0.5) * z)
+
+
 @special(lambda value, z: [_hazard(z, value)])
 def log_cdf(z: Tensor) -> Tensor:
     """log Φ(z)."""
-    tail = 0.5 * pt.erfc(abs(z) * np.sqrt(0.5))
+    tail = cdf(-abs(z))
     far = z < -_FAR
     lower = pt.log(pt.switch(far, _mills_series(z) / -z, tail)) + pt.switch(far, log_pdf(z), 0.0)
     return pt.switch(z < 0, lower, pt.log1p(-tail))

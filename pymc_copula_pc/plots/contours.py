@@ -10,7 +10,6 @@ import scipy
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.distributions.copula import copula_of
-from pymc_copula_pc.distributions.joint import columns_of
 from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.families.base import Copula
@@ -123,13 +122,13 @@ def _from_copula(source: Any, data: Any, variables: Labels | None) -> _Picture:
 
 
 def _from_fit(fit: Fitted, variables: Labels | None) -> _Picture:
-    pair, names = choose_pair(fit.labels, variables)
-    copula, rows = fit.copula, fit.observed()
+    pair, names = choose_pair(fit.columns.labels, variables)
+    copula, rows = fit.columns.copula, fit.observed()
     lower = upper = rows[..., pair]
     if fit.is_joint and rows.size:
         ends = []
         for j in pair:
-            entry, _ = observe_column(columns_of(fit.variable).margins[j], as_float(rows[..., j]))
+            entry, _ = observe_column(fit.columns.margins[j], as_float(rows[..., j]))
             for end in (entry.interval.lower, entry.interval.upper):
                 u = pt.switch(entry.is_point, entry.point.u, end.u)
                 ends.append(pt.switch(np.isnan(rows[..., j]), np.nan, u))

@@ -10,9 +10,9 @@ import xarray as xr
 from pytensor.graph.traversal import ancestors
 
 from pymc_copula_pc.data import Array
-from pymc_copula_pc.distributions.copula import CopulaRV, copula_of
-from pymc_copula_pc.distributions.joint import JointRV, columns_of
-from pymc_copula_pc.families.base import Copula
+from pymc_copula_pc.distributions.joint import JointRV
+from pymc_copula_pc.distributions.lookup import columns_in, find_variable
+from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.numerics.evaluate import Program, evaluate
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
@@ -44,17 +44,13 @@ class Fitted:
         return isinstance(self.variable.owner.op, JointRV)
 
     @property
-    def copula(self) -> Copula:
-        return columns_of(self.variable).copula if self.is_joint else copula_of(self.variable)
-
-    @property
-    def labels(self) -> Labels:
-        return labels_of(self.model, self.variable)
+    def columns(self) -> Columns:
+        return columns_in(self.model, self.variable)
 
     def observed(self) -> Array:
         """The variable's rows, of which there are none if it is not observed."""
         if self.variable not in self.model.observed_RVs:
-            return np.empty((0, self.copula.n))
+            return np.empty((0, self.columns.copula.n))
         return evaluate(as_float(self.model.rvs_to_values[self.variable]))
 
     def at_draws(self, outputs: Sequence[Tensor]) -> list[Array]:
@@ -81,23 +77,6 @@ def thin(draws: xr.DataArray, count: int) -> xr.DataArray:
     draws = draws.transpose("chain", "draw", ...)
     coords = {dim: draws[dim].values for dim in draws.dims[2:]} | {"draw": np.arange(len(kept))}
     return xr.DataArray(draws.values[np.divmod(kept, length)], coords, draws.dims[1:])
-
-
-def find_variable(model: pm.Model, name: str) -> Tensor:
-    """The model's copula or `Joint` variable of this name."""
-    known = {rv.name: rv for rv in model.basic_RVs if isinstance(rv.owner.op, CopulaRV | JointRV)}
-    variable = known.get(name, known.get(model.name_for(name)))
-    if variable is None:
-        raise ValueError(f"The model has no copula or Joint {name!r}. It has {list(known)}.")
-    return variable
-
-
-def labels_of(model: pm.Model, variable: Tensor) -> Labels:
-    """The labels of a variable's columns, or their positions."""
-    if isinstance(variable.owner.op, JointRV):
-        return columns_of(variable).labels
-    dims, copula = model.named_vars_to_dims.get(variable.name, (None,)), copula_of(variable)
-    return model.coords.get(dims[-1]) or getattr(copula, "labels", range(copula.n))
 
 
 def choose_pair(labels: Labels, variables: Labels | None) -> tuple[list[int], list[str]]:

@@ -7,8 +7,9 @@ import pymc as pm
 import scipy
 
 from pymc_copula_pc.data import Array, pseudo_observations
+from pymc_copula_pc.distributions.lookup import columns_in, find_variable
 from pymc_copula_pc.plots import style
-from pymc_copula_pc.plots.fitted import Labels, choose_pair, find_variable, labels_of, thin
+from pymc_copula_pc.plots.fitted import Labels, choose_pair, thin
 
 _DRAWS = 400
 # Ranks are computed for this many rows in all, or for 100 replicates if that is more.
@@ -99,7 +100,7 @@ def _read(
     model = model or pm.Model.get_context(error_if_none=False)
     labels = data[data.dims[-1]].values.tolist()
     if model is not None:
-        labels = list(labels_of(model, find_variable(model, name)))
+        labels = list(columns_in(model, find_variable(model, name)).labels)
     pair, names = choose_pair(labels, variables)
     observed = data.values[..., pair].astype(float)
     complete = ~np.isnan(observed).any(axis=-1)

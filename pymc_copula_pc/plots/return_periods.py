@@ -7,7 +7,6 @@ import numpy as np
 import pymc as pm
 
 from pymc_copula_pc.data import Array, as_table
-from pymc_copula_pc.distributions.joint import columns_of
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.inference.prediction import return_period
 from pymc_copula_pc.plots import style
@@ -61,13 +60,13 @@ def plot_return_periods(
     fit = Fitted.of(idata, name, model, _DRAWS)
     if not fit.is_joint:
         raise ValueError(f"{name!r} is a bare copula. Return periods need the margins of a Joint.")
-    pair, names = choose_pair(fit.labels, variables)
+    pair, names = choose_pair(fit.columns.labels, variables)
     rows = fit.observed()[..., pair].reshape(-1, 2)
     corner, span = _window(fit, pair, rows, 1 / (rate * times[-1] * (5 if how == "any" else 1.5)))
 
     sign = 1 if how == "all" else -1
     origin, rays = corner + span * (sign < 0), sign * span * _RAYS
-    events = np.full((len(_RAYS) * len(_STEPS), len(fit.labels)), np.nan)
+    events = np.full((len(_RAYS) * len(_STEPS), len(fit.columns.labels)), np.nan)
     events[:, pair] = (origin + rays[:, None] * _STEPS[:, None]).reshape(-1, 2)
     if return_period(fit.posterior.isel(draw=[0]), name, events[0], how, fit.model).size > 1:
         raise ValueError(
@@ -105,7 +104,7 @@ def plot_return_periods(
 
 def _window(fit: Fitted, pair: Sequence[int], rows: Array, rarest: float) -> tuple[Array, Array]:
     """The lower left corner and the size of a view that holds the data and the curves."""
-    margins = columns_of(fit.variable).margins
+    margins = fit.columns.margins
     points = Point.from_uniform(0.01), Point.from_uniform(rarest).flip()
     quantiles = fit.at_draws([margins[j].quantile(point) for point in points for j in pair])
     lower = np.fmin.reduce([[np.median(x) for x in quantiles[:2]], *rows])

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 import pytest
 import xarray as xr
 from pytensor.graph.basic import Constant
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import ancestors, graph_inputs
 
 import pymc_copula_pc as cp
 from pymc_copula_pc.numerics.evaluate import evaluate
@@ -126,6 +126,31 @@ def test_gaussian_gradient_holds_no_term_a_row():
         [rho], [graph, sum(x.sum() for x in map(pt.neg, rows))], mode="FAST_COMPILE"
     )(np.full((3, 1), 0.7))
     assert_close(total, -by_row)
+
+
+def sweeps_over_rows(family, observed):
+    """Those that a gradient on Numba runs while the data are as they were."""
+    with pm.Model() as model:
+        family("u", pm.Flat("x"), observed=observed())
+    inputs = model.value_vars
+    logp = pm.pytensorf.rewrite_pregrad(model.logp())
+    graph = pm.compile(inputs, [logp, *pt.grad(logp, inputs)], mode="NUMBA").maker.fgraph
+    switches = [node for node in graph.apply_nodes if "IfElse" in type(node.op).__name__]
+    roots = [*graph.outputs, *(node.inputs[0] for node in switches)]
+    blockers = [x for node in switches for x in node.outputs]
+    nodes = {x.owner for x in ancestors(roots, blockers) if x.owner and x not in blockers}
+    return [node for node in nodes if str(node.op) == "Sweep" and any(map(has_rows, node.inputs))]
+
+
+def has_rows(x):
+    return x.type.shape[:1] in [(None,), (1001,)]
+
+
+def test_the_gradient_passes_over_the_rows_no_more_than_it_must():
+    u = np.random.default_rng(0).uniform(size=(1001, 2))
+    assert len(sweeps_over_rows(cp.FrankCopula, lambda: u)) == 1
+    assert not sweeps_over_rows(cp.GaussianCopula, lambda: u)
+    assert not sweeps_over_rows(cp.GaussianCopula, lambda: pm.Data("data", u))
 
 
 @pytest.mark.parametrize("family", [cp.GaussianCopula, cp.ClaytonCopula])

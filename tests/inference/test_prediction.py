@@ -40,6 +40,16 @@ def gumbel_cdf(u, v, delta):
     return mp.exp(-(((-mp.log(u)) ** delta + (-mp.log(v)) ** delta) ** (1 / mp.mpf(delta))))
 
 
+def test_a_bare_copula_has_uniform_margins_and_the_labels_of_its_data():
+    ranks = pd.DataFrame({"donau": [0.2, 0.5, 0.9], "inn": [0.3, 0.4, 0.7]})
+    with pm.Model():
+        cp.GumbelCopula("u", pm.Uniform("delta", 1, 9), observed=ranks)
+        either = exceedance(posterior(delta=2), "u", {"inn": 0.9, "donau": 0.99}, "any")
+        filled = predict(posterior(delta=np.ones(2000)), "u", {"inn": 0.9}, random_seed=1)
+    assert either.item() == pytest.approx(float(1 - gumbel_cdf(0.99, 0.9, 2)), rel=1e-12)
+    assert stats.kstest(filled.sel(variable="donau").values.ravel(), "uniform").pvalue > 0.01
+
+
 def test_predict_gives_the_conditional_normal_at_new_covariates():
     model = normal_regression()
     model.set_data("x", np.array([5.0, -1.0, 0.0, 0.0]))
@@ -128,7 +138,7 @@ def test_exceedance_has_a_value_for_each_row_of_covariates():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda idata: predict(idata, "z", [1, np.nan]), r"no Joint variable 'z'.*\['y'\]"),
+        (lambda idata: predict(idata, "z", [1, np.nan]), r"no copula or Joint 'z'.*\['y'\]"),
         (lambda idata: predict(idata, "y", [[1, np.nan]] * 2), "set_data"),
         (lambda idata: predict(idata, "y", {"c": [1, 2, 3]}), "column 'c'"),
         (lambda idata: predict(idata, "y", {"b": [1, -2, 3]}), "-2 in row 1, column 'b'"),

@@ -1,7 +1,7 @@
 """The rewrite that gathers a graph's elementwise nodes into sweeps."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 import pytensor.scalar as ps
@@ -23,11 +23,23 @@ from pymc_copula_pc.numerics.tensors import Tensor
 def gather_sweeps(fgraph: FunctionGraph) -> None:
     """Take each pattern of axes in turn, from the rows down to single numbers."""
     patterns = {_pattern(node) for node in fgraph.apply_nodes if _is_elementwise(node)}
-    for pattern in sorted(patterns, key=lambda p: (-p.count(0), -len(p), p)):
-        for group in _groups(fgraph, pattern):
+    order = sorted(patterns, key=lambda p: (-p.count(0), -len(p), p))
+    for pattern, nodes in product(order, _eager_and_lazy(fgraph)):
+        for group in _groups(fgraph, pattern, nodes) if nodes else ():
             work = [node.op for node in group if not isinstance(node.op, DimShuffle)]
             if len(work) > 1 or any(isinstance(op, Kernel) for op in work):
                 _replace(fgraph, group)
+
+
+def _eager_and_lazy(fgraph: FunctionGraph) -> tuple[set[Apply], set[Apply]]:
+    """A lazy node serves only the branches of an `IfElse`, and must not run with the rest."""
+    eager = {x.owner for x in fgraph.outputs}
+    for node in reversed(fgraph.toposort()):
+        if node in eager:
+            # By name, because the class has moved between versions of PyTensor.
+            needed = node.inputs[:1] if type(node.op).__name__ == "IfElse" else node.inputs
+            eager.update(x.owner for x in needed)
+    return eager, fgraph.apply_nodes - eager
 
 
 def _pattern(node: Apply) -> tuple[int, ...]:
@@ -64,7 +76,9 @@ def _element_of(x: Tensor) -> tuple[Tensor, int] | None:
     return None
 
 
-def _groups(fgraph: FunctionGraph, pattern: tuple[int, ...]) -> list[list[Apply]]:
+def _groups(
+    fgraph: FunctionGraph, pattern: tuple[int, ...], among: set[Apply]
+) -> list[list[Apply]]:
     """Connected sets of nodes, none of which needs its own results through a node outside it.
 
     A node's stage counts how often a path to it has left the nodes of this pattern.
@@ -77,7 +91,7 @@ def _groups(fgraph: FunctionGraph, pattern: tuple[int, ...]) -> list[list[Apply]
             is_total = is_single(node.outputs[0]) and node.outputs[0].dtype == "float64"
             inside = is_total and node.inputs[0].owner in groups
         else:
-            inside = _is_elementwise(node) and _pattern(node) == pattern
+            inside = node in among and _is_elementwise(node) and _pattern(node) == pattern
         near = [p for p in parents if inside and p in groups and not isinstance(p.op, Sum)]
         stages[node] = max(
             (stages[p] + (p in groups and p not in near) for p in parents), default=0
