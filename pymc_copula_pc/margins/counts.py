@@ -56,20 +56,32 @@ class Count(Discrete):
     def log_mass(self, k: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def inner_tails(self, k: Tensor, idle: Tensor) -> Point:
-        """P(X ≤ k) where that is neither 0 nor 1. Rows that are ``idle`` have k = 0."""
+    def log_growth(self, k: Tensor) -> Tensor:
+        """log((k + 1) P(X = k + 1) / P(X = k))."""
+
+    @abstractmethod
+    def inner_tails(self, k: Tensor, idle: Tensor, log_next: Tensor) -> Point:
+        """P(X ≤ k), from log((k + 1) P(X = k + 1)). ``idle`` rows have k = 0, and are not used."""
 
     def support(self) -> tuple[Tensor, Tensor]:
         return as_float(0.0), as_float(np.inf)
 
     def tails(self, x: Tensor) -> Point:
+        k = select((x < 0) | (x >= self.support()[1]), 0.0, pt.floor(x))
+        return self._tails(x, self.log_mass(k + 1) + pt.log1p(k))
+
+    def _tails(self, x: Tensor, log_next: Tensor) -> Point:
         below, above = x < 0, x >= self.support()[1]
         idle = below | above
-        return confine(self.inner_tails(select(idle, 0.0, pt.floor(x)), idle), below, above)
+        inner = self.inner_tails(
+            select(idle, 0.0, pt.floor(x)), idle, select(idle, _IDLE, log_next)
+        )
+        return confine(inner, below, above)
 
     def ends(self, k: Tensor) -> tuple[Point, Point, Tensor]:
         low = (k < self.moments()[0]) | pt.eq(k, 0)
-        outer, log_mass = self.tails(k - low), self.log_mass(k)
+        log_mass = self.log_mass(k)
+        outer = self._tails(k - low, log_mass + pt.switch(low, pt.log(k), self.log_growth(k)))
         inner = from_log_cdf(log_add(pt.switch(low, outer.log_cdf, outer.log_sf), log_mass))
         return Point.where(low, outer, inner.flip()), Point.where(low, inner, outer), log_mass
 
@@ -97,8 +109,12 @@ class Poisson(Count):
         log_mass = incomplete_gamma.log_density(some, self._log_mu()) - pt.log(some)
         return select(k > 0, log_mass, -pt.exp(self._log_mu()))
 
-    def inner_tails(self, k: Tensor, idle: Tensor) -> Point:
-        return Point(*incomplete_gamma.log_tails(k + 1, select(idle, _IDLE, self._log_mu()))).flip()
+    def log_growth(self, k: Tensor) -> Tensor:
+        return self._log_mu()
+
+    def inner_tails(self, k: Tensor, idle: Tensor, log_next: Tensor) -> Point:
+        log_mu = select(idle, _IDLE, self._log_mu())
+        return Point(*incomplete_gamma.log_tails(k + 1, log_mu, log_next)).flip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +133,12 @@ class NegativeBinomial(Count):
         log_mass = incomplete_beta.log_density(self.n, some, self.logit) - pt.log(some)
         return select(k > 0, log_mass, -self.n * pt.softplus(-self.logit))
 
-    def inner_tails(self, k: Tensor, idle: Tensor) -> Point:
-        return Point(*incomplete_beta.log_tails(self.n, k + 1, select(idle, _IDLE, self.logit)))
+    def log_growth(self, k: Tensor) -> Tensor:
+        return pt.log(self.n + k) - pt.softplus(self.logit)
+
+    def inner_tails(self, k: Tensor, idle: Tensor, log_next: Tensor) -> Point:
+        logit = select(idle, _IDLE, self.logit)
+        return Point(*incomplete_beta.log_tails(self.n, k + 1, logit, log_next))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +162,10 @@ class Binomial(Count):
         alike = -self.n * pt.softplus(select(k > 0, -self.logit, self.logit))
         return select((k > 0) & (k < self.n), mixed, alike)
 
-    def inner_tails(self, k: Tensor, idle: Tensor) -> Point:
+    def log_growth(self, k: Tensor) -> Tensor:
+        return pt.log(self.n - k) + self.logit
+
+    def inner_tails(self, k: Tensor, idle: Tensor, log_next: Tensor) -> Point:
         misses, logit = pt.maximum(self.n - k, 1.0), select(idle, _IDLE, -self.logit)
-        return Point(*incomplete_beta.log_tails(misses, k + 1, logit))
+        density = log_next - pt.softplus(self.logit)
+        return Point(*incomplete_beta.log_tails(misses, k + 1, logit, density))

@@ -38,13 +38,13 @@ def log_density(a: Any, b: Any, logit: Any) -> Tensor:
     return with_derivatives(peak - fall(a, off_a) - fall(b, off_b), [a, b, logit], _density_rule)
 
 
-def log_tails(a: Any, b: Any, logit: Any) -> tuple[Tensor, Tensor]:
-    """log Iₓ(a, b) and log(1 − Iₓ(a, b)), from the finite logit of x."""
+def log_tails(a: Any, b: Any, logit: Any, known: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """log Iₓ(a, b) and log(1 − Iₓ(a, b)), from the finite logit of x and `log_density` if known."""
     a, b, logit = as_float(a), as_float(b), as_float(logit)
     is_lower, ratio, by_a, by_b = tail_ratio(a, b, pt.sigmoid(logit), pt.sigmoid(-logit))
     slope_a, slope_b = _shape_slopes(a, b, logit)
     partials = [slope_a + by_a, slope_b + by_b, pt.switch(is_lower, 1.0, -1.0) / ratio]
-    log_tail = log_density(a, b, logit) + pt.log(ratio)
+    log_tail = (log_density(a, b, logit) if known is None else known) + pt.log(ratio)
     # The other tail exceeds this bound, which only rounding at a vanishing shape can cross.
     log_tail = pt.minimum(log_tail, -0.01 * pt.minimum(pt.minimum(a, b), 1.0))
     return fractions.both_tails(is_lower, log_tail, [a, b, logit], partials)

@@ -21,9 +21,10 @@ def log_density(a: Tensor, log_x: Tensor) -> Tensor:
     return log_peak(a) - fall(a, log_x - pt.log(a))
 
 
-def log_tails(a: Any, log_x: Any) -> tuple[Tensor, Tensor]:
-    """log P(a, x) and log Q(a, x), from the finite logarithm of x."""
+def log_tails(a: Any, log_x: Any, known: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """log P(a, x) and log Q(a, x), from the finite logarithm of x, and `log_density` if known."""
     a, log_x = as_float(a), as_float(log_x)
+    known = log_density(a, log_x) if known is None else known
     x = pt.exp(log_x)
     # The series is the quicker, and serves for as long as Q stays above about 1e-4.
     is_series = (a < _LARGE) & (x < a + 2 + 4 * pt.sqrt(a))
@@ -46,7 +47,7 @@ def log_tails(a: Any, log_x: Any) -> tuple[Tensor, Tensor]:
     by_a = (series_slope + fraction_slope) / (series * fraction) - sign / first
     partials = [log_x - pt.log(a) + log_peak_slope(a) + by_a, sign / ratio]
     # The other tail exceeds this bound, which only rounding at a vanishing shape can cross.
-    log_tail = pt.minimum(log_density(a, log_x) + pt.log(ratio), -1e-5 * pt.minimum(a, 1.0))
+    log_tail = pt.minimum(known + pt.log(ratio), -1e-5 * pt.minimum(a, 1.0))
     return fractions.both_tails(is_lower, log_tail, [a, log_x], partials)
 
 

@@ -61,7 +61,7 @@ def _power_of_two(k: int) -> float:
 
 
 @inlined
-def _reduce(x: float) -> tuple[int, float]:
+def _reduce(x: float) -> tuple[np.int64, float]:
     """k and p with eˣ = 2ᵏ (1 + p)."""
     x = 710.0 if x > 710 else x
     shifted = x * (1 / math.log(2)) + _ROUNDER
@@ -92,7 +92,7 @@ def log(x: float) -> float:
     f = np.int64(bits - (k << 52)).view(np.float64) - 1
     power = np.int64(k + _ROUNDER_BITS).view(np.float64) - _ROUNDER - (54.0 if x < _TINY else 0.0)
     s = f / (2 + f)
-    value = power * math.log(2) + (f - s * (f - s * s * _atanh_series(s * s)))
+    value: float = power * math.log(2) + (f - s * (f - s * s * _atanh_series(s * s)))
     value = value if x < np.inf else x
     return value if x > 0 else (-np.inf if x == 0 else np.nan)
 
