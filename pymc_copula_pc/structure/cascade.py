@@ -10,6 +10,7 @@ import pytensor.tensor as pt
 from pymc_copula_pc.families.entries import Entry, can_hold
 from pymc_copula_pc.families.independence import Independence
 from pymc_copula_pc.families.pair import Pair
+from pymc_copula_pc.families.rotation import Rotated
 from pymc_copula_pc.families.rows import Take
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Point
@@ -17,7 +18,8 @@ from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import Batched, make_batches, take
 from pymc_copula_pc.structure.cascade_draws import CascadeSampler, flatten_entry
-from pymc_copula_pc.structure.grids import by_hidden_count, product_grid, tree_grid
+from pymc_copula_pc.structure.cascade_grids import weigh_product_grid, weigh_tree_grid
+from pymc_copula_pc.structure.grids import TREE, VINE, Plan
 from pymc_copula_pc.structure.rows import count_incomplete, draw_with, log_sum, stack_entries
 from pymc_copula_pc.structure.vine import Edge
 from pymc_copula_pc.structure.wiring import Link, Pool, Wiring, unrotate
@@ -64,11 +66,11 @@ class Cascade(Batched):
         return self.wiring.labels
 
     def log_density(self, points: Point) -> Tensor:
-        return self.log_margin(points, pt.constant(np.zeros(self.n, dtype=bool)))
+        return self.log_product(points, pt.constant(np.zeros(len(self.wiring.links), dtype=bool)))
 
-    def log_margin(self, points: Point, dropped: Tensor) -> Tensor:
-        """The log density without the columns that `Wiring.peel` has dropped from each row."""
-        ndim = max(points.log_cdf.ndim, dropped.ndim, *(x.ndim for x, _ in self.parameters()))
+    def log_product(self, points: Point, skipped: Tensor) -> Tensor:
+        """The log density, less the links that ``skipped`` marks in each row."""
+        ndim = max(points.log_cdf.ndim, skipped.ndim, *(x.ndim for x, _ in self.parameters()))
         columns = points.map(lambda x: _to_front(x, ndim))
         pool = Pool(columns, self.wiring)
         total = pt.zeros_like(points.log_cdf[..., 0])
@@ -76,7 +78,7 @@ class Cascade(Batched):
             for links in _by_batch(list(tree)):
                 u, v = (pool.arguments([(link, side) for link in links]) for side in (0, 1))
                 terms = self._pairs(links, ndim).log_pdf(u, v)
-                total += self._keep(terms, links, dropped, ndim).sum(axis=0)
+                total += self._keep(terms, links, skipped, ndim).sum(axis=0)
                 self._add_conditionals(pool, links, ndim)
         return total
 
@@ -93,52 +95,37 @@ class Cascade(Batched):
         def term(k: int, rows: Take) -> Tensor:
             copula, own = self.map_parameters(rows), row.map(lambda x: rows(x, 1))
             if k == 0:
-                return copula.log_margin(own.point, rows(dropped, 1))
+                return copula.log_product(own.point, self.wiring.involving(rows(dropped, 1)))
             grid = (own, rows(hidden, 1), rows(dropped, 1), no_shift)
-            if k < 3 or self.wiring.depth > 1:
-                return log_sum(copula.weigh_product_grid(k, *grid)[1])
-            return copula.weigh_tree_grid(*grid)[0]
+            if k == 3 and self.plan is TREE:
+                return weigh_tree_grid(copula, *grid)[0]
+            return log_sum(weigh_product_grid(copula, k, *grid)[1])
 
-        most, pairs = count_incomplete(entries), len(self.wiring.links)
-        return by_hidden_count(hidden, term, most, pairs, self.wiring.depth <= 1)
+        return self.plan.total(hidden, term, count_incomplete(entries), len(self.wiring.links))
 
-    def weigh_product_grid(
-        self, k: int, row: Entry, hidden: Tensor, dropped: Tensor, shift: Tensor
-    ) -> tuple[Point, Tensor]:
-        """The rows of `product_grid`, and each one's term in the average."""
-        points, log_weights = product_grid(row, hidden, k, shift)
-        copula = self.map_parameters(lambda x, _: x[..., None, :])
-        return points, log_weights + copula.log_margin(points, dropped[..., None, :])
+    @property
+    def plan(self) -> Plan:
+        return TREE if self.wiring.depth <= 1 else VINE
 
-    def weigh_tree_grid(
-        self, row: Entry, hidden: Tensor, dropped: Tensor, shift: Tensor
-    ) -> tuple[Tensor, Point, list[Tensor]]:
-        """Sum over `tree_grid` from the leaves to the roots.
+    def pair_toward(self, link: Link, side: int) -> Pair:
+        """A link's copula, with the variable on that side as its second."""
+        base = self.batches[link.batch or 0].map_parameters(lambda x, _: x[..., link.slot])
+        pair = Rotated(base, *link.flips)
+        return pair if side else pair.transpose()
 
-        Returns the log ratio, the grid and, for each variable, the log weights of its values
-        given all below it. Those have a last axis but one for its parent's value.
-        """
-        points, log_weights = tree_grid(row, hidden, shift)
+    def log_tables(self, points: Point, skipped: Tensor) -> dict[Link, Tensor]:
+        """In a tree, each link's log density between all the values that its two ends have."""
         ndim = max(points.log_cdf.ndim - 1, *(x.ndim for x, _ in self.parameters()), 1)
         columns = points.map(lambda x: pt.moveaxis(pt.atleast_Nd(x, n=ndim + 1), -2, 0))
         pool = Pool(columns, self.wiring)
-        factors = {}
+        tables = {}
         for links in _by_batch(self.wiring.links):
             u, v = (pool.arguments([(link, side) for link in links]) for side in (0, 1))
             pairs = self._pairs(links, ndim).map_parameters(lambda x, _: x[..., None, None])
             terms = pairs.log_pdf(u.map(lambda x: x[..., None]), v.map(lambda x: x[..., None, :]))
-            terms = self._keep(terms, links, dropped, ndim)
-            factors.update({link: terms[i] for i, link in enumerate(links)})
-
-        total = as_float(0)
-        beliefs = [log_weights[..., j, None, :] for j in range(self.n)]
-        for j, link in reversed(self.wiring.descent):
-            if link is None:
-                total += log_sum(beliefs[j])[..., 0]
-            else:
-                beliefs[j] += factors[link] if link.ends[1] == j else factors[link].mT
-                beliefs[sum(link.ends) - j] += log_sum(beliefs[j])[..., None, :]
-        return total, points, beliefs
+            terms = self._keep(terms, links, skipped, ndim)
+            tables.update({link: terms[i] for i, link in enumerate(links)})
+        return tables
 
     def draw(self, stream: Stream) -> Point:
         return self.draw_missing([], stream)
@@ -154,11 +141,11 @@ class Cascade(Batched):
         batch = self.batches[links[0].batch or 0]
         return batch.map_parameters(lambda x, _: take(_to_front(x, ndim), slots))
 
-    def _keep(self, terms: Tensor, links: Sequence[Link], dropped: Tensor, ndim: int) -> Tensor:
-        """Zero for the links that involve a dropped column."""
-        if not can_hold(dropped):
+    def _keep(self, terms: Tensor, links: Sequence[Link], skipped: Tensor, ndim: int) -> Tensor:
+        """Zero for the links that are skipped."""
+        if not can_hold(skipped):
             return terms
-        lost = _to_front(pt.dot(as_float(dropped), self.wiring.membership(links)) > 0, ndim)
+        lost = take(_to_front(skipped, ndim), [self.wiring.numbers[link] for link in links])
         return pt.switch(pt.shape_padright(lost, terms.ndim - ndim), 0.0, terms)
 
     def _add_conditionals(self, pool: Pool, links: Sequence[Link], ndim: int) -> None:

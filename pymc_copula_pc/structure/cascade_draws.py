@@ -12,7 +12,8 @@ from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.tensors import Tensor
-from pymc_copula_pc.structure.grids import check_counts, grid_size
+from pymc_copula_pc.structure.cascade_grids import weigh_product_grid, weigh_tree_grid
+from pymc_copula_pc.structure.grids import TREE
 from pymc_copula_pc.structure.rows import pick
 from pymc_copula_pc.structure.wiring import Link, Value
 
@@ -53,12 +54,10 @@ class CascadeSampler:
         x = np.where(is_point, points, x)
         dropped = self._wiring.peelable(is_missing)
         hidden = ~is_point & ~dropped
-        is_tree = self._wiring.depth <= 1
-        counts = np.minimum(hidden.sum(axis=1), 3 if is_tree else self._copula.n)
-        check_counts(counts)
+        counts = self._copula.plan.group(hidden.sum(axis=1))
         for k in np.unique(counts[counts > 0]).tolist():
             chosen = np.flatnonzero(counts == k)
-            step = max(_CHUNK // (grid_size(k, is_tree) * self._copula.n), 1)
+            step = max(_CHUNK // (self._copula.plan.size(k) * self._copula.n), 1)
             for part in np.split(chosen, np.arange(step, len(chosen), step)):
                 arrays = [array[part] for array in (hidden, dropped, *observed[2:], *values)]
                 x[part] = np.where(hidden[part], self._pick(rng, k, arrays), x[part])
@@ -110,7 +109,7 @@ class CascadeSampler:
 
     def _pick(self, rng: np.random.Generator, k: int, arrays: Sequence[NDArray]) -> Array:
         """One point of each row's grid, in proportion to its weight."""
-        along_tree = k == 3 and self._wiring.depth <= 1
+        along_tree = k == 3 and self._copula.plan is TREE
         if (k,) not in self._programs:
             self._programs[k,] = self._grid_program(k, along_tree)
         shift = rng.random(arrays[0].shape) - 0.5
@@ -131,8 +130,8 @@ class CascadeSampler:
         row = Entry(Point.from_logit(point), interval, ~hidden & ~dropped, hidden, dropped)
         grid = (row, hidden, dropped, shift)
         if along_tree:
-            _, points, log_weights = self._copula.weigh_tree_grid(*grid)
+            _, points, log_weights = weigh_tree_grid(self._copula, *grid)
         else:
-            points, *log_weights = self._copula.weigh_product_grid(k, *grid)
+            points, *log_weights = weigh_product_grid(self._copula, k, *grid)
         inputs = [shift, hidden, dropped, point, lower, upper, log_width, *self._parameters]
         return Program(inputs, [points.logit, *log_weights])

@@ -19,7 +19,7 @@ from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import Batched, make_batches
 from pymc_copula_pc.structure.cascade import Cascade
-from pymc_copula_pc.structure.grids import by_hidden_count, product_grid
+from pymc_copula_pc.structure.grids import CLUSTERS, product_grid
 from pymc_copula_pc.structure.junction_tree import JunctionTree, Step
 from pymc_copula_pc.structure.rows import count_incomplete, log_sum, stack_entries
 from pymc_copula_pc.structure.vine import Edge
@@ -104,24 +104,29 @@ class ClusterTree(Batched):
         return total
 
     def log_ratio(self, entries: Sequence[Entry]) -> Tensor:
-        """Exact in rows whose separators are all points, and otherwise on a grid."""
+        """Exact given the separators, which are averaged on a grid where they are not points."""
         if not count_incomplete(entries):
             return super().log_ratio(entries)
         if gaussian := self._as_gaussian():
             return gaussian.log_ratio(entries)
         row = stack_entries(entries)
-        hidden = ~row.is_point & self._separator_is_hidden(row)[..., None]
+        hidden = self._hidden_separators(row)
 
         def term(k: int, rows: Take) -> Tensor:
             copula, own = self.map_parameters(rows), row.map(lambda x: rows(x, 1))
             if k == 0:
                 return copula._log_ratio_by_cluster(own)
-            points, log_weights = product_grid(own, rows(hidden, 1), k, as_float(np.zeros(self.n)))
+            mask, own = rows(hidden, 1), own.map(lambda x: x[..., None, :])
+            fractions, log_weights = product_grid(mask, k, as_float([0] * self.n), range(self.n))
+            placed = mask[..., None, :]
+            points = Point.where(placed, own.interval.at(fractions), own.point)
+            masks = own.is_point | placed, own.is_interval & ~placed, own.is_missing & ~placed
             copula = copula.map_parameters(lambda x, core: pt.expand_dims(x, -core - 1))
-            return log_sum(log_weights + copula.log_density(points))
+            filled = Entry(points, own.interval, *masks)
+            return log_sum(log_weights + copula._log_ratio_by_cluster(filled))
 
         most = count_incomplete(entries) if can_hold(hidden) else 0
-        return by_hidden_count(hidden, term, most, len(self.tree.edges), is_tree=False)
+        return CLUSTERS.total(hidden, term, most, len(self.tree.edges))
 
     def draw(self, stream: Stream) -> Point:
         if gaussian := self._as_gaussian():
@@ -131,7 +136,7 @@ class ClusterTree(Batched):
     def draw_missing(self, entries: Sequence[Entry], stream: Stream) -> Point:
         if gaussian := self._as_gaussian():
             return gaussian.draw_missing(entries, stream)
-        if can_hold(self._separator_is_hidden(stack_entries(entries))):
+        if can_hold(self._hidden_separators(stack_entries(entries))):
             raise NotImplementedError(
                 "Above order 2, a junction-tree copula draws missing entries only if every "
                 "variable of a separator is observed and continuous, or every cluster is "
@@ -176,9 +181,9 @@ class ClusterTree(Batched):
     def _members(self) -> list[np.ndarray]:
         return [np.array([self.tree.positions[step.cluster] for step in g]) for g in self.groups]
 
-    def _separator_is_hidden(self, row: Entry) -> Tensor:
+    def _hidden_separators(self, row: Entry) -> Tensor:
         shared = np.isin(range(self.n), [j for step in self.tree.steps for j in step.separator])
-        return (~row.is_point & shared).any(axis=-1)
+        return ~row.is_point & shared
 
     def _log_separators(self, points: Point) -> Tensor:
         total = as_float(0)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pymc_copula_pc.families.pair import Pair
 from pymc_copula_pc.families.rotation import Rotated
 from pymc_copula_pc.families.unit import Point
-from pymc_copula_pc.numerics.tensors import Tensor
+from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import take
 
 # A column's distribution function, given some other columns, at the row's values.
@@ -76,20 +76,24 @@ class Wiring:
         active = (link for link in self.links if link.batch is not None)
         return {self.source(link.input(side)) for link in active for side in (0, 1)}
 
-    def membership(self, links: Sequence[Link]) -> NDArray[np.float64]:
-        """Which columns each link involves, one link a column."""
-        table = np.zeros((len(self.labels), len(links)))
-        for i, link in enumerate(links):
+    @cached_property
+    def numbers(self) -> dict[Link, int]:
+        return {link: i for i, link in enumerate(self.links)}
+
+    def involving(self, columns: Tensor) -> Tensor:
+        """From a mask of columns to a mask of the links that involve any of them."""
+        table = np.zeros((len(self.labels), len(self.links)))
+        for i, link in enumerate(self.links):
             table[[*link.ends, *link.given], i] = 1
-        return table
+        return pt.dot(as_float(columns), table) > 0
 
     def peel(self, missing: Iterable[int]) -> list[tuple[int, list[Link]]]:
         """The missing columns that integrate out exactly, in turn, each with its links.
 
         A column does when nothing is given it, and it has at most one link in each tree. Those
-        links are then its density given the other columns.
+        links are then its density given the other columns. The first that qualifies goes first.
         """
-        waiting = sorted(missing)
+        waiting = list(missing)
         own = {j: [link for link in self.links if j in link.ends] for j in waiting}
         conditions = Counter(j for link in self.links for j in link.given)
         gone: set[Link] = set()
