@@ -1,7 +1,7 @@
 """Data as users hold them, turned into float64 arrays that remember their labels."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Levels = Mapping[Hashable, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,14 @@ class Table:
     """Numbers with variables along the last axis and NaN for gaps.
 
     ``columns`` holds the labels of the variables, or their positions if they had none.
-    ``index`` holds the labels of the rows, if they had any.
+    ``index`` holds the labels of the rows, if they had any. ``levels`` holds, by label, the
+    categories of each column that was turned into codes.
     """
 
     values: Array
     columns: tuple[Hashable, ...]
     index: pd.Index | None = None
+    levels: Levels = field(default_factory=dict)
 
     def locate(self, mask: NDArray[np.bool_]) -> str:
         """Name the first entry that ``mask`` flags, as "3.7 in row 2, column 'x'"."""
@@ -37,47 +40,68 @@ class Table:
         return f"{self.values[position]:.15g} in {place}"
 
 
-def as_table(data: Any) -> Table:
-    """Copy lists, NumPy, pandas, Polars or xarray data into a `Table`.
+def as_table(data: Any, levels: Levels | None = None) -> Table:
+    """Copy lists, mappings, NumPy, pandas, Polars or xarray data into a `Table`.
 
-    Booleans become 0 and 1, and ordered categories their codes. Text, dates and unordered
-    categories raise a ``TypeError`` that names the column.
+    Booleans become 0 and 1, and ordered categories their codes, in ``levels`` if that has the
+    column. Text, dates and unordered categories raise a ``TypeError`` that names the column.
     """
     if isinstance(data, xr.Dataset):
         data = data.to_dataarray().transpose(..., "variable")
+    if isinstance(data, Mapping):
+        indexed = any(isinstance(column, pd.Series) for column in data.values())
+        table = as_table(pd.DataFrame(data), levels)
+        return table if indexed else replace(table, index=None)
     if isinstance(data, pd.DataFrame):
-        columns = [_numbers(column, f"Column {label!r}") for label, column in data.items()]
-        return Table(_stack(columns), tuple(data.columns.tolist()), data.index)
+        return _join(list(data.items()), data.index, levels or {})
     if _is_polars(data) and hasattr(data, "columns"):
-        columns = [_numbers(column, f"Column {column.name!r}") for column in data]
-        return Table(_stack(columns), tuple(data.columns))
+        return _join([(column.name, column) for column in data], None, levels or {})
 
-    values = np.atleast_1d(_numbers(data, "The input"))
+    values = np.atleast_1d(_numbers(data, "The input", _own_levels(data)))
     if isinstance(data, xr.DataArray) and data.ndim:
         return Table(values, tuple(data[data.dims[-1]].values.tolist()))
     return Table(values, tuple(range(values.shape[-1])))
 
 
-def _stack(columns: list[Array]) -> Array:
+def _join(columns: list[tuple[Hashable, Any]], index: pd.Index | None, known: Levels) -> Table:
     if not columns:
         raise ValueError("The table has no columns.")
-    return np.column_stack(columns)
+    arrays, levels = [], {}
+    for label, column in columns:
+        own = _own_levels(column)
+        if label in known and (own or any(isinstance(item, str) for item in column)):
+            own = known[label]
+        if own:
+            levels[label] = own
+        arrays.append(_numbers(column, f"Column {label!r}", own))
+    return Table(np.column_stack(arrays), tuple(label for label, _ in columns), index, levels)
 
 
 def _is_polars(data: Any) -> bool:
     return type(data).__module__.startswith("polars.")
 
 
-def _numbers(data: Any, subject: str) -> Array:
+def _own_levels(data: Any) -> list[Any]:
+    """The ordered categories of a column, unless it has none or they are rising numbers."""
+    dtype: Any = getattr(data, "dtype", None)
+    if _is_polars(data) and str(dtype).startswith("Enum"):
+        return list(dtype.categories)
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        levels = dtype.categories
+        return (
+            [] if levels.dtype.kind in "biuf" and levels.is_monotonic_increasing else list(levels)
+        )
+    return []
+
+
+def _numbers(data: Any, subject: str, levels: list[Any]) -> Array:
     """Convert one column or one array; ``subject`` starts the message if that is impossible."""
-    if _is_polars(data) and hasattr(data.dtype, "categories") and str(data.dtype)[:4] == "Enum":
-        data = data.to_physical()
-    if isinstance(getattr(data, "dtype", None), pd.CategoricalDtype):
-        categories = pd.Categorical(data)
-        levels = categories.categories
-        numeric = levels.dtype.kind in "biuf"
-        if categories.ordered and not (numeric and levels.is_monotonic_increasing):
-            return np.where(categories.codes < 0, np.nan, categories.codes)
+    if levels:
+        items = pd.Index(list(data), dtype=object)
+        codes = pd.Index(levels, dtype=object).get_indexer(items)
+        if (strange := (codes < 0) & ~items.isna()).any():
+            raise ValueError(f"{subject} holds {items[strange][0]!r}, which is not in {levels}.")
+        return np.where(codes < 0, np.nan, codes)
     try:
         values = np.asarray(data)
     except ValueError as error:

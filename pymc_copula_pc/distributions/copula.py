@@ -1,6 +1,6 @@
 """Any `Copula` as a PyMC distribution."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from pymc.logprob.transforms import Transform
 from pytensor.graph.basic import Variable
 
 from pymc_copula_pc.data import Table
-from pymc_copula_pc.distributions.labels import require_column_order
+from pymc_copula_pc.distributions.labels import require_column_order, require_coordinate_order
 from pymc_copula_pc.distributions.observed import uniform_table
+from pymc_copula_pc.distributions.ties import require_few_ties
 from pymc_copula_pc.distributions.variable import StreamRV, guard, require, vary_lone_rows
 from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry, with_gaps
@@ -31,8 +32,6 @@ class CopulaRV(StreamRV):
     """Its ``spec`` is the copula, with placeholders for parameters."""
 
     _ndim_supp = 1
-    # Those of the observed columns, if they have any.
-    labels: tuple[Hashable, ...] = ()
 
     @classmethod
     def of(cls, copula: Copula, label: str, size: Any = None, rng: Any = None) -> Tensor:
@@ -106,6 +105,8 @@ def _read_observed(observed: Any, dist: Tensor, kwargs: dict[str, Any]) -> Table
     copula = copula_of(dist)
     table = uniform_table(observed, copula.n)
     require_column_order(copula, table.columns)
+    require_coordinate_order(kwargs.get("dims"), table.columns)
+    require_few_ties(table)
     values = table.values
     if convert_dims(kwargs.get("dims")) is None:
         rows, batch = values.shape[:-1], dist.type.shape[:-1]

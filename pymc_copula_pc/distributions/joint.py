@@ -7,16 +7,14 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import Continuous, _support_point
-from pymc.distributions.shape_utils import convert_dims
 from pymc.distributions.transforms import _default_transform
 from pymc.logprob.abstract import _logprob
 from pymc.logprob.transforms import Transform
-from pymc.model import Model
 from pytensor.graph.basic import Variable
 from pytensor.raise_op import CheckAndRaise
 
-from pymc_copula_pc.data import Table
 from pymc_copula_pc.distributions import joint_input
+from pymc_copula_pc.distributions.labels import coordinates, require_coordinate_order
 from pymc_copula_pc.distributions.variable import StreamRV, guard, vary_lone_rows
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Point
@@ -118,7 +116,7 @@ class Joint(Continuous):
     ) -> Tensor:
         named = isinstance(margins, Mapping)
         margins = joint_input.label_margins(margins)
-        table, labels = None, _coordinates(kwargs.get("dims"))
+        table, labels = None, coordinates(kwargs.get("dims"))
         if observed is not None and (not isinstance(observed, Variable) or is_data(observed)):
             select = named and not isinstance(observed, Variable)
             table = joint_input.read_rows(observed, list(margins) if select else None)
@@ -127,18 +125,28 @@ class Joint(Continuous):
                 labels = table.columns
         if not named:
             margins = joint_input.label_margins(margins.values(), labels)
+        require_coordinate_order(kwargs.get("dims"), list(margins))
         if observed is None:
             return super().__new__(cls, name, copula, margins, **kwargs)
 
         columns, _ = joint_input.read_columns(copula, margins)
         if table is not None:
             joint_input.require_labels(table, columns.labels)
-            joint_input.require_fit(Table(table.values, columns.labels, table.index), columns)
-            # PyMC would impute the gaps of an array, but takes a constant as it is.
-            observed = observed if isinstance(observed, Variable) else as_float(table.values)
+            values = joint_input.fit_rows(table, columns).values
+            if not isinstance(observed, Variable):
+                # PyMC would impute the gaps of an array, but takes a constant as it is.
+                observed = as_float(values)
+            elif (moved := abs(values - table.values) > 0).any():
+                raise ValueError(
+                    f"The value {table.locate(moved)} misses its censoring limit by a float32's "
+                    "rounding. Give pm.Data and the limits the same precision."
+                )
         if all(kwargs.get(key) is None for key in ("shape", "size", "dims")):
             kwargs["shape"] = _rows_to_follow(columns, observed)
-        return super().__new__(cls, name, copula, margins, observed=observed, **kwargs)
+        variable = super().__new__(cls, name, copula, margins, observed=observed, **kwargs)
+        if table is not None:
+            variable.owner.op.levels = table.levels
+        return variable
 
     @classmethod
     def dist(
@@ -166,11 +174,6 @@ class Joint(Continuous):
 
 # Stands for a shape, so that PyMC does not fix the number of rows at that of the data.
 _FROM_PARAMETERS = object()
-
-
-def _coordinates(dims: Any) -> Sequence[Hashable] | None:
-    dims, model = convert_dims(dims), Model.get_context(error_if_none=False)
-    return model.coords.get(dims[-1]) if dims and model is not None else None
 
 
 def _spans(columns: Columns, rows: Tensor) -> bool:

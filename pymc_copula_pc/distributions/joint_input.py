@@ -1,13 +1,14 @@
 """Checks on the margins and data that `Joint` is given. Each error names its column."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pytensor.graph.basic import Variable
 
-from pymc_copula_pc.data import Table, as_table
+from pymc_copula_pc.data import Levels, Table, as_table
 from pymc_copula_pc.distributions.copula import copula_of
 from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.variable import require
@@ -92,11 +93,11 @@ def _read(dist: Any, label: Hashable) -> tuple[Margin, list[Check]]:
     return margin, [check._replace(requirement=place + check.requirement) for check in checks]
 
 
-def read_rows(data: Any, labels: Sequence[Hashable] | None) -> Table:
+def read_rows(data: Any, labels: Sequence[Hashable] | None, levels: Levels | None = None) -> Table:
     """Read data. If they have all of the given labels, take those columns, in that order."""
     if labels is not None and _has_columns(data, labels):
         data = data[list(labels)]
-    table = as_table(evaluate(data) if isinstance(data, Variable) else data)
+    table = as_table(evaluate(data) if isinstance(data, Variable) else data, levels)
     if table.values.size == 0:
         raise ValueError("The data have no rows. Pass at least one.")
     if (
@@ -105,7 +106,7 @@ def read_rows(data: Any, labels: Sequence[Hashable] | None) -> Table:
         and len(labels) == len(table.columns)
     ):
         order = [table.columns.index(label) for label in labels]
-        return Table(table.values[..., order], tuple(labels), table.index)
+        return replace(table, values=table.values[..., order], columns=tuple(labels))
     return table
 
 
@@ -134,8 +135,8 @@ def require_width(table: Table, labels: Sequence[Hashable]) -> None:
     )
 
 
-def require_fit(table: Table, columns: Columns) -> None:
-    """Raise if the rows do not fit the parameters, or if a margin rules a value out."""
+def fit_rows(table: Table, columns: Columns) -> Table:
+    """The rows, unless they do not fit the parameters or a margin rules a value out."""
     rows = table.values.shape[:-1]
     subjects = ["The copula", *(f"The margin for column {label!r}" for label in columns.labels)]
     groups = [columns.copula.parameters(), *(margin.parameters() for margin in columns.margins)]
@@ -148,8 +149,20 @@ def require_fit(table: Table, columns: Columns) -> None:
                     f"{subject} has a parameter of shape {batch}, which does not fit data of "
                     f"shape {table.values.shape}. Give one value, or one a row, as in mu[group]."
                 )
+    snapped = [_at_limits(table.values[..., j], m) for j, m in enumerate(columns.margins)]
+    table = replace(table, values=np.stack(snapped, axis=-1), columns=columns.labels)
     for j, margin in enumerate(columns.margins):
         _require_support(table, j, margin, isinstance(columns.copula, Independence))
+    return table
+
+
+def _at_limits(x: np.ndarray, margin: Margin) -> np.ndarray:
+    """A value is at a censoring limit if one of the two is the other as a float32."""
+    for limit in map(evaluate, filter(is_data, margin.atoms())):
+        with np.errstate(over="ignore"):
+            same = (np.float32(x) == limit) | (x == np.float32(limit))
+        x = np.where(same & np.isfinite(limit) & (not margin.is_discrete), limit, x)
+    return x
 
 
 def _require_support(table: Table, j: int, margin: Margin, is_independent: bool) -> None:

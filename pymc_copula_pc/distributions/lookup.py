@@ -1,6 +1,9 @@
-"""Find a model's copula or `Joint` variable, and read either as a copula with labelled margins."""
+"""Find a model's copula or `Joint` variable, its labelled columns, and a fit's posterior."""
+
+from typing import Any
 
 import pymc as pm
+import xarray as xr
 
 from pymc_copula_pc.distributions.copula import CopulaRV, copula_of
 from pymc_copula_pc.distributions.joint import JointRV, columns_of
@@ -28,3 +31,12 @@ def columns_in(model: pm.Model, variable: Tensor) -> Columns:
     labels = op.labels or model.coords.get(dims[-1]) or getattr(copula, "labels", range(copula.n))
     uniform = Continuous(Logistic(), Logit(), as_float(0.0), as_float(1.0))
     return Columns(copula, (uniform,) * copula.n, tuple(labels))
+
+
+def find_posterior(idata: Any) -> xr.Dataset:
+    """The posterior group of a fit, or that group as it is."""
+    if isinstance(idata, xr.Dataset) or getattr(idata, "name", None) == "posterior":
+        return idata
+    if not hasattr(idata, "posterior"):
+        raise ValueError("idata has no posterior group. Pass the result of pm.sample().")
+    return idata.posterior

@@ -1,6 +1,6 @@
 """What all of this package's random variables share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from pytensor.gradient import disconnected_grad
 from pytensor.graph.basic import Variable
 from pytensor.tensor.random.utils import normalize_size_param
 
+from pymc_copula_pc.data import Levels
 from pymc_copula_pc.families.base import Check
 from pymc_copula_pc.families.entries import can_hold
 from pymc_copula_pc.families.stream import Stream
@@ -30,6 +31,9 @@ class StreamRV(SymbolicRandomVariable):
 
     def __init__(self, *args: Any, spec: Any = None, label: str = "", **kwargs: Any) -> None:
         self.spec = spec
+        # Of the observed columns: their labels, if they have any, and their categories.
+        self.labels: tuple[Hashable, ...] = ()
+        self.levels: Levels = {}
         self._print_name = (label, f"\\operatorname{{{label}}}")
         kwargs.setdefault("name", label)
         super().__init__(*args, **kwargs)

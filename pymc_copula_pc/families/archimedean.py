@@ -17,6 +17,7 @@ from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import LOG_ZERO, Point
 from pymc_copula_pc.numerics.logspace import log_add, log_subtract, log_sum
+from pymc_copula_pc.numerics.roots import bisect
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # The coefficients of the n-th derivative are about n!, and conditional draws need the 2n-th.
@@ -125,18 +126,12 @@ class Archimedean(Copula):
 
         target += measure(log_t, order)
 
-        def halve(step: Tensor, x: Tensor) -> Tensor:
-            log_r = pt.sinh(x)
-            terms = measure(log_add(log_t, log_r), order + events)
-            beyond = pt.logsumexp(
-                terms + events * log_r - scipy.special.gammaln(events + 1), axis=0
-            )
-            return x + pt.switch(beyond > target, step, -step)
+        def is_below(log_r: Tensor) -> Tensor:
+            terms = measure(log_add(log_t, log_r), order + events) + events * log_r
+            return pt.logsumexp(terms - scipy.special.gammaln(events + 1), axis=0) > target
 
-        sizes = as_float(32 * 0.5 ** np.arange(1, 45))
-        path = pytensor.scan(halve, [sizes], [pt.zeros_like(target)], return_updates=False)
-        shares = stream.uniform(self.size).loglog
-        return self._invert(shares + (pt.sinh(path[-1]) - log_sum(shares))[..., None])
+        log_r, shares = bisect(is_below, target, 32, 44), stream.uniform(self.size).loglog
+        return self._invert(shares + (log_r - log_sum(shares))[..., None])
 
     def kendall_tau(self) -> Tensor:
         return self.pair.kendall_tau()

@@ -9,7 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics import normal
-from pymc_copula_pc.numerics.logspace import NEGLIGIBLE, log_add, log_one_minus_exp, log_subtract
+from pymc_copula_pc.numerics.logspace import NEGLIGIBLE, log_add, log_one_minus_exp
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 # Stands for log 0 at the ends of an interval. Its exponential is exactly 0, as that of −inf is,
@@ -156,7 +156,9 @@ class Interval:
         low = lower.log_cdf < lower.log_sf
         outer = pt.switch(low, upper.log_cdf, lower.log_sf)
         inner = pt.switch(low, lower.log_cdf, upper.log_sf)
-        return cls(lower, upper, log_subtract(outer, inner))
+        # At extreme dependence a tail's log can be below the one that stands for zero.
+        gap = pt.switch(inner <= LOG_ZERO, LOG_ZERO, inner - outer)
+        return cls(lower, upper, outer + pt.log1mexp(gap))
 
     @classmethod
     def below(cls, point: Point) -> "Interval":

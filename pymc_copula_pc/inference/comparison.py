@@ -16,6 +16,7 @@ from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.one_parameter import IndependenceCopula
 from pymc_copula_pc.distributions.priors import family_of
 from pymc_copula_pc.distributions.registry import FAMILIES
+from pymc_copula_pc.distributions.ties import has_wide_ties
 from pymc_copula_pc.families.domains import Unbounded
 from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.rotation import FLIPS, rotate
@@ -59,10 +60,11 @@ def compare_copulas(u: Any, families: Sequence[Any] | None = None) -> pd.DataFra
     values = np.atleast_2d(uniform_table(u, 2).values)
     if values.ndim > 2:
         raise ValueError(f"compare_copulas takes one data set, but got shape {values.shape}.")
-    # A row with a gap has likelihood 1 in every family.
-    values = values[~np.isnan(values).any(axis=1)][None]
-    if values.size == 0:
+    complete = ~np.isnan(values).any(axis=1)
+    if not complete.any():
         raise ValueError("No row has both values, so the data say nothing about dependence.")
+    # A row with a gap has likelihood 1 in every family, and matters only to the place of a tie.
+    values = (values if has_wide_ties(values) else values[complete])[None]
     if isinstance(families, type | str):
         raise TypeError(f"families is a list of copula classes, but got {families!r}.")
 

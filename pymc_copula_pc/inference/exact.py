@@ -13,6 +13,7 @@ from pymc_copula_pc.distributions.elliptical import GaussianCopula
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.one_parameter import check_size
 from pymc_copula_pc.distributions.priors import PCPrior, family_of
+from pymc_copula_pc.distributions.ties import require_few_ties
 from pymc_copula_pc.families.rotation import flips_of
 from pymc_copula_pc.inference.likelihood import log_likelihood_of
 from pymc_copula_pc.inference.prior_table import PriorTable, tabulate
@@ -184,7 +185,10 @@ def _fit(
     u: Any, family: Any, table: PriorTable, rotation: int, n: int, side: int = 0
 ) -> tuple[Cells, tuple[int, ...]]:
     flips = [flips_of(rotation, n)]
-    values = np.atleast_2d(uniform_table(u, n).values)
+    data = uniform_table(u, n)
+    if n > 2:
+        require_few_ties(data)
+    values = np.atleast_2d(data.values)
     stacked = values.reshape(-1, *values.shape[-2:])
     cells = posterior_cells(family_of(family).at, table, stacked, flips, side=side)
     return cells, values.shape[:-2]
@@ -199,7 +203,8 @@ def exact_posterior(
     ----------
     u : array-like
         Rows of uniform values, such as `pseudo_observations` gives, with NaN for gaps. Any axes
-        before the rows hold separate data sets.
+        before the rows hold separate data sets. A value that 2% of a column and at least 5 rows
+        share stands for the interval of their ranks.
     family : copula class, default GaussianCopula
     prior : distribution, optional
         Any scalar ``.dist()`` on the parameter's range. The default is the family's PC prior

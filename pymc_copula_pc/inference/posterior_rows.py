@@ -12,7 +12,7 @@ import xarray as xr
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
 
-from pymc_copula_pc.distributions.lookup import columns_in, find_variable
+from pymc_copula_pc.distributions.lookup import columns_in, find_posterior, find_variable
 from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.margins.reading import is_dist
 from pymc_copula_pc.numerics.evaluate import Program
@@ -41,9 +41,7 @@ class PosteriorRows:
         model = pm.modelcontext(model)
         variable = find_variable(model, name)
         declared = columns_in(model, variable)
-        posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
-        if posterior is None:
-            raise ValueError("idata has no posterior group. Pass the result of pm.sample().")
+        posterior = find_posterior(idata)
 
         params = [x for x, _ in declared.parameters()]
         placeholders, draws = {}, []

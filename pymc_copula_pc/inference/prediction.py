@@ -14,6 +14,7 @@ from pytensor.tensor.random.type import random_generator_type
 
 from pymc_copula_pc.data import Table
 from pymc_copula_pc.distributions import joint_input
+from pymc_copula_pc.distributions.copula import CopulaRV
 from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.stream import Stream
@@ -64,7 +65,7 @@ def predict(
     {'chain': 1, 'draw': 2, 'row': 3, 'variable': 2}
     """
     source = PosteriorRows.of(idata, name, model)
-    table = _read(given, source.declared, "given")
+    table = _read(given, source, "given")
     rows, batch = table.values.shape[:-1], source.batch_shape()
     if len(batch) > len(rows) or any(
         n not in (1, m) for n, m in zip(batch[::-1], rows[::-1], strict=False)
@@ -73,7 +74,7 @@ def predict(
             f"The parameters of {name!r} vary over rows of shape {batch}, but given has rows of "
             f"shape {rows}. Hold the covariates in pm.Data, and pm.set_data those of the new rows."
         )
-    joint_input.require_fit(table, source.declared)
+    table = joint_input.fit_rows(table, source.declared)
     result = source.allocate(table.values.shape)
     result[:] = table.values
 
@@ -170,9 +171,17 @@ def exceedance(
     if how not in ("all", "any"):
         raise ValueError(f'how must be "all" or "any", but got {how!r}.')
     source = PosteriorRows.of(idata, name, model)
-    table = _read(levels, source.declared, "levels")
+    table = _read(levels, source, "levels")
     if (empty := np.isnan(table.values).all(axis=-1)).any():
         raise ValueError(f"Event {np.flatnonzero(empty)[0]} has no level. Give each at least one.")
+    if (
+        isinstance(source.variable.owner.op, CopulaRV)
+        and (far := abs(table.values - 0.5) > 0.5).any()
+    ):
+        raise ValueError(
+            f"{name!r} is a copula, so its levels lie between 0 and 1, but got "
+            f"{table.locate(far)}. For levels on the scale of the data, fit a Joint."
+        )
     events, batch = table.values.shape[:-1], source.batch_shape()
     result = source.allocate(events + batch)
 
@@ -250,26 +259,26 @@ def return_period(
         return (1 / (rate * probability)).rename("return_period")
 
 
-def _read(data: Any, columns: Columns, subject: str) -> Table:
+def _read(data: Any, source: PosteriorRows, subject: str) -> Table:
     """Rows with the variable's columns, in its order, and NaN for those that were left out."""
-    labels = columns.labels
+    labels = source.declared.labels
     if isinstance(data, pd.Series):
         data = data.to_dict()
-    if isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
-        if all(np.ndim(value) == 0 for value in data.values()):
-            table = _read(pd.DataFrame([data]), columns, subject)
-            return Table(table.values[0], labels)
-        data = pd.DataFrame(data)
-    table = joint_input.read_rows(data, labels)
-    unlabelled = joint_input.is_positional(table.columns) and not isinstance(data, pd.DataFrame)
-    if unlabelled or not set(table.columns) <= set(labels):
-        if not (joint_input.is_positional(labels) or joint_input.is_positional(table.columns)):
-            stranger = next(label for label in table.columns if label not in labels)
-            raise ValueError(
-                f"{subject} has a column {stranger!r}, which is not in {list(labels)}."
-            )
-        joint_input.require_width(table, labels)
-        return Table(table.values, labels, table.index)
-    values = np.full((*table.values.shape[:-1], len(labels)), np.nan)
-    values[..., [labels.index(label) for label in table.columns]] = table.values
-    return Table(values, labels, table.index)
+    is_mapping = isinstance(data, Mapping) and not isinstance(data, xr.Dataset)
+    if is_mapping and all(np.ndim(value) == 0 for value in data.values()):
+        return Table(
+            _read({key: [x] for key, x in data.items()}, source, subject).values[0], labels
+        )
+    table = joint_input.read_rows(data, labels, source.variable.owner.op.levels)
+    positional = joint_input.is_positional(table.columns)
+    if set(table.columns) <= set(labels) and (
+        is_mapping or isinstance(data, pd.DataFrame) or not positional
+    ):
+        values = np.full((*table.values.shape[:-1], len(labels)), np.nan)
+        values[..., [labels.index(label) for label in table.columns]] = table.values
+        return Table(values, labels, table.index)
+    if is_mapping or not (positional or joint_input.is_positional(labels)):
+        stranger = next(label for label in table.columns if label not in labels)
+        raise ValueError(f"{subject} has a column {stranger!r}, which is not in {list(labels)}.")
+    joint_input.require_width(table, labels)
+    return Table(table.values, labels, table.index)

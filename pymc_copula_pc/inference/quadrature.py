@@ -133,6 +133,9 @@ def _interpolate(
 
     def look(owner: Any, z: Array) -> tuple[Array, Array, Array]:
         values = log_likelihood(np.repeat(owner, z.shape[1]), z.ravel()).reshape(z.shape)
+        if np.isnan(values).any():
+            where = prior.chart.value(z[np.isnan(values)][0])
+            raise ArithmeticError(f"The likelihood is NaN where the parameter is {where:.6g}.")
         values = np.maximum(values, FLOOR)
         posterior = values + prior.level(z)
         np.maximum.at(best, owner, posterior.max(axis=1))

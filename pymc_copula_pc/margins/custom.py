@@ -27,6 +27,7 @@ from pymc_copula_pc.margins.base import (
     select,
 )
 from pymc_copula_pc.margins.search import search_quantile
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 _SUPPORTS = {LogTransform: (0.0, np.inf), LogOddsTransform: (0.0, 1.0)}
@@ -37,6 +38,8 @@ _COUNT_SUPPORTS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "GeometricRV": lambda *_: (1, None),
     "HyperGeometricRV": lambda good, bad, n: (0, n),
 }
+# PyMC's CDF of these takes only one value at a time.
+_SUMMED = ("BetaBinomialRV", "HyperGeometricRV")
 # Values among which to look for one well inside the support.
 _PROBES = np.outer([0.75, -0.75], 4.0 ** np.arange(-8, 16)).ravel()
 
@@ -121,8 +124,10 @@ class Custom(Margin):
 
     def tails(self, x: Tensor) -> Point:
         x, below, above = self._inside(pt.floor(x) if self.is_discrete else x)
-        point = from_log_cdf(self._call(_log_cdf, x))
         kind = type(self.template.variable.owner.op)
+        if kind.__name__ in _SUMMED:
+            return confine(self._summed_tails(x), below, above)
+        point = from_log_cdf(self._call(_log_cdf, x))
         if _logccdf.dispatch(kind) is not _logccdf.dispatch(object):
             point = replace(point, log_sf=pt.maximum(self._call(pm.logccdf, x), LOG_ZERO))
         if self.centre is not None:
@@ -132,6 +137,18 @@ class Custom(Margin):
                 above | undefined & (x > self.centre),
             )
         return confine(point, below, above)
+
+    def _summed_tails(self, x: Tensor) -> Point:
+        top = self.support()[1]
+        k = pt.shape_padright(as_float(pt.arange(top.max() + 1)), max(x.ndim, self._axes()))
+        masses = pt.maximum(self._call(pm.logp, pt.minimum(k, top)), LOG_ZERO)
+        sides = (k <= x, (k > x) & (k <= top))
+        tails = (log_sum(pt.moveaxis(pt.switch(side, masses, LOG_ZERO), 0, -1)) for side in sides)
+        return Point(*tails).balanced()
+
+    def _axes(self) -> int:
+        axes = (x.ndim - core for x, core in self.parameters())
+        return max([self.template.variable.ndim, *axes])
 
     def observe(self, x: Tensor) -> Observation:
         inside, below, above = self._inside(x)
@@ -145,8 +162,7 @@ class Custom(Margin):
         return Observation(lower, upper, select(impossible, LOG_ZERO, log_likelihood), is_atom)
 
     def quantile(self, point: Point) -> Tensor:
-        axes = max((x.ndim - core for x, core in self.parameters()), default=0)
-        axes = max(axes, self.template.variable.ndim)
+        axes = self._axes()
         distance = abs(self.tails(as_float(_PROBES.reshape(-1, *[1] * axes))).logit)
         # A formula for positive values may give nonsense, and not NaN, at negative ones.
         distance += np.where(_PROBES < 0, 40.0, 0.0).reshape(-1, *[1] * axes)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.basic import Constant
 from pytensor.graph.replace import clone_replace
@@ -19,7 +18,7 @@ from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.margins.base import Margin, fixed_support
 from pymc_copula_pc.numerics.kernels import Kernel, iterate
 from pymc_copula_pc.numerics.markers import Marker
-from pymc_copula_pc.numerics.roots import find_root
+from pymc_copula_pc.numerics.roots import bisect, find_root
 from pymc_copula_pc.numerics.tensors import Tensor
 
 Function = Callable[..., Any]
@@ -81,14 +80,8 @@ def _count_step(
 
 
 def _bisect(tails: Callable[[Tensor], Point], point: Point) -> Tensor:
-    """The slow way, on whole arrays, for tails that are not computed element by element."""
-
-    def halve(step: Tensor, middle: Tensor) -> Tensor:
-        return middle + pt.switch(tails(pt.sinh(middle)).logit < point.logit, step, -step)
-
-    steps = pt.constant(350.0 / 2.0 ** np.arange(70))
-    middles = pytensor.scan(halve, [steps], [pt.zeros_like(point.logit)], return_updates=False)
-    return pt.sinh(middles[-1])
+    """For tails that are not computed element by element."""
+    return bisect(lambda x: tails(x).logit < point.logit, point.logit, 700, 70)
 
 
 def _as_kernel(function: Function) -> tuple[Function, list[Tensor]] | None:

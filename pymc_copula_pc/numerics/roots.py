@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pytensor
 import pytensor.tensor as pt
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.traversal import truncated_graph_inputs
 
 from pymc_copula_pc.numerics.kernels import iterate
 from pymc_copula_pc.numerics.markers import with_derivatives
@@ -27,6 +31,24 @@ def find_root(equation: Equation, start: Any, *args: Any) -> Tensor:
     inputs = [as_float(arg) for arg in args]
     root, *_ = iterate(_Step(equation), [start, -np.inf, np.inf, np.inf], inputs, _MAX_STEPS)
     return with_derivatives(root, inputs, _Partials(equation))
+
+
+def bisect(is_below: Callable[[Tensor], Tensor], like: Tensor, reach: float, steps: int) -> Tensor:
+    """The slow way, on whole arrays: where a test of x stops holding, within ±sinh(reach)."""
+    x = like.type()
+    below = is_below(pt.sinh(x))
+    # Left to find these itself, a scan would take in the random draws behind them.
+    outer = [v for v in truncated_graph_inputs([below], [x]) if not isinstance(v, Constant)]
+    outer.remove(x)
+
+    def halve(step: Tensor, middle: Tensor, *values: Tensor) -> Tensor:
+        found = clone_replace(below, dict(zip([x, *outer], [middle, *values], strict=True)))
+        return middle + pt.switch(found, step, -step)
+
+    sizes = as_float(reach * 0.5 ** np.arange(1, steps + 1))
+    return pt.sinh(
+        pytensor.scan(halve, [sizes], [pt.zeros_like(like)], outer, return_updates=False)[-1]
+    )
 
 
 @dataclass(frozen=True)

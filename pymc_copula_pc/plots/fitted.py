@@ -11,7 +11,7 @@ from pytensor.graph.traversal import ancestors
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.distributions.joint import JointRV
-from pymc_copula_pc.distributions.lookup import columns_in, find_variable
+from pymc_copula_pc.distributions.lookup import columns_in, find_posterior, find_variable
 from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.numerics.evaluate import Program, evaluate
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
@@ -33,9 +33,7 @@ class Fitted:
         if model is None:
             raise TypeError("This plot needs the model: pass model=, or call it in a with block.")
         variable = find_variable(model, name)
-        posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
-        if posterior is None:
-            raise ValueError("idata has no posterior group. Pass the result of pm.sample().")
+        posterior = find_posterior(idata)
         draws = {key: thin(x, count) for key, x in posterior.data_vars.items()}
         return cls(model, variable, xr.Dataset(draws).expand_dims(chain=[0]))
 

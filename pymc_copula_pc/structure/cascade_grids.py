@@ -5,6 +5,7 @@ are dropped. Strong dependence makes the density too narrow for any fixed grid, 
 variable's probability given those before it comes from the pairs' own formulas.
 """
 
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,7 +45,7 @@ def weigh_product_grid(
     for j, chain in chains:
         point = row.point.column(j)
         if can_hold(mask := hidden[..., j]):
-            interval = row.interval.map(lambda x, j=j: x[..., j])
+            interval = row.interval.map(itemgetter(np.s_[..., j]))
             placed, log_mass = follower.place(j, chain, interval, fractions.column(j))
             point = Point.where(mask, placed, point)
             log_terms += pt.switch(mask, log_mass - interval.log_width, 0.0)
@@ -121,8 +122,8 @@ def weigh_tree_grid(
         table = tables[link] if side else tables[link].mT
         if can_hold(mask := hidden[..., j] & ~skipped[..., copula.wiring.numbers[link]]):
             # Each row of the table is rescaled to the mass that it should have.
-            interval = row.interval.map(lambda x, j=j: x[..., j, :])
-            given = points.map(lambda x, parent=parent: x[..., parent, :])
+            interval = row.interval.map(itemgetter(np.s_[..., j, :]))
+            given = points.map(itemgetter(np.s_[..., parent, :]))
             exact = copula.pair_toward(link, side).conditional_interval(interval, given).log_width
             excess = log_sum(table + log_weights[..., j, None, :]) - exact + interval.log_width
             table -= pt.switch(mask[..., None], excess, 0.0)[..., None]
