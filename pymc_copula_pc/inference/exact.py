@@ -13,7 +13,7 @@ from pymc_copula_pc.distributions.elliptical import GaussianCopula
 from pymc_copula_pc.distributions.observed import uniform_table
 from pymc_copula_pc.distributions.one_parameter import check_size
 from pymc_copula_pc.distributions.priors import PCPrior, family_of
-from pymc_copula_pc.distributions.ties import require_few_ties
+from pymc_copula_pc.distributions.ties import has_wide_ties, require_few_ties
 from pymc_copula_pc.families.rotation import flips_of
 from pymc_copula_pc.inference.likelihood import log_likelihood_of
 from pymc_copula_pc.inference.prior_table import PriorTable, tabulate
@@ -158,6 +158,12 @@ def posterior_cells(
         return integrate(log_likelihood, count, table, side, **options)
     except UnboundedError as error:
         where = f" of data set {error.args[0]}" if len(u) > 1 else ""
+        if has_wide_ties(u):
+            raise ValueError(
+                f"The tied columns{where} never disagree in order, or never agree, so the data "
+                "put no bound on their dependence. Check for a column that is derived from the "
+                "other. Otherwise give a prior that bounds the parameter, here or with Joint."
+            ) from None
         raise ValueError(
             f"The evidence is infinite: the columns{where} have identical or mirrored ranks, or "
             "nearly so, and the likelihood grows without bound toward perfect dependence. Check "

@@ -48,6 +48,9 @@ class Chart:
         value, log_slope = self._forward(self._grid)
         self._steps = np.spacing(abs(value)) * np.exp(-log_slope)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chart, (self.domain,)
+
     def value(self, z: Array) -> Array:
         return self._forward(z)[0]
 

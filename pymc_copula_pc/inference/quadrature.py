@@ -139,7 +139,8 @@ def _interpolate(
         values = np.maximum(values, FLOOR)
         posterior = values + prior.level(z)
         np.maximum.at(best, owner, posterior.max(axis=1))
-        if (lost := (posterior == best[owner, None]) & (abs(z) > brink)).any():
+        at_brink = (abs(z) > brink) & (values > 1e-6)
+        if (lost := at_brink & (posterior > best[owner, None] - _DEPTH / 2)).any():
             raise UnboundedError(owner[lost.any(axis=1)][0])
         # A peak between two nodes rises above them by no more than a few times their fall.
         rise = np.diff(posterior, axis=1)

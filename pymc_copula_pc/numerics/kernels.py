@@ -94,6 +94,10 @@ def special(rule: Rule) -> Callable[[Callable[..., Tensor]], Callable[..., Tenso
             inputs = [as_float(arg) for arg in args]
             return with_derivatives(fuse(function, *inputs), inputs, rule)
 
+        if rule.__name__ == "<lambda>":
+            # A name by which pickle can find it.
+            call.rule = rule  # type: ignore[attr-defined]
+            rule.__module__, rule.__qualname__ = call.__module__, f"{call.__qualname__}.rule"
         return call
 
     return decorate

@@ -1,15 +1,16 @@
 """Elementwise root finding, differentiable by the implicit function theorem."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pytensor.graph.basic import Constant
-from pytensor.graph.replace import clone_replace
+from pytensor.graph.basic import Constant, Variable
+from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import truncated_graph_inputs
+from pytensor.scalar import ScalarType
 
 from pymc_copula_pc.numerics.kernels import iterate
 from pymc_copula_pc.numerics.markers import with_derivatives
@@ -38,17 +39,25 @@ def bisect(is_below: Callable[[Tensor], Tensor], like: Tensor, reach: float, ste
     x = like.type()
     below = is_below(pt.sinh(x))
     # Left to find these itself, a scan would take in the random draws behind them.
-    outer = [v for v in truncated_graph_inputs([below], [x]) if not isinstance(v, Constant)]
+    outer = list(dict.fromkeys(_tensors_in(truncated_graph_inputs([below], [x]))))
     outer.remove(x)
 
-    def halve(step: Tensor, middle: Tensor, *values: Tensor) -> Tensor:
-        found = clone_replace(below, dict(zip([x, *outer], [middle, *values], strict=True)))
-        return middle + pt.switch(found, step, -step)
+    def halve(step: Tensor, middle: Tensor, *_: Tensor) -> Tensor:
+        return middle + pt.switch(graph_replace(below, {x: middle}), step, -step)
 
     sizes = as_float(reach * 0.5 ** np.arange(1, steps + 1))
     return pt.sinh(
         pytensor.scan(halve, [sizes], [pt.zeros_like(like)], outer, return_updates=False)[-1]
     )
+
+
+def _tensors_in(variables: Sequence[Variable]) -> Iterator[Tensor]:
+    """A scan takes no bare scalar, so each stands for the tensors that it comes from."""
+    for v in variables:
+        if isinstance(v.type, ScalarType) and v.owner:
+            yield from _tensors_in(v.owner.inputs)
+        elif not isinstance(v, Constant):
+            yield v
 
 
 @dataclass(frozen=True)

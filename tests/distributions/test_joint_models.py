@@ -179,3 +179,26 @@ def test_fit_loo_and_predictive_draws_with_gaps():
     counts = drawn.predictions["y"].values[..., 1]
     assert counts.shape == (1, 200, 50)
     assert counts.mean() == pytest.approx(np.exp(2), rel=0.02)
+
+
+def test_coordinates_in_another_order_than_the_columns_are_refused():
+    with pytest.raises(ValueError, match="mislabelled"):
+        build(coords={"row": range(4), "kind": ["visits", "cost"]}, dims=("row", "kind"))
+
+
+def test_a_float32_value_is_at_its_censoring_limit():
+    margins = [pm.Censored.dist(GAMMA, None, 2.3), POISSON]
+    frame = FRAME.replace({"cost": {2.0: 2.3}})
+    single, double = (rows_of(build(frame.astype(t), margins)) for t in ("float32", "float64"))
+    np.testing.assert_array_equal(single, double)
+
+
+def test_new_rows_take_the_codes_of_the_fitted_categories():
+    grades = pd.Categorical(["lo", "hi", "mid", "hi"], ["lo", "mid", "hi"], ordered=True)
+    model = build(FRAME.assign(visits=grades), [GAMMA, pm.Categorical.dist([0.2, 0.3, 0.5])])
+    draws = xr.Dataset({"delta": (("chain", "draw"), [[1.0]])})
+    for level in (["mid"], pd.Categorical(["mid"], ordered=True)):
+        above = cp.exceedance(draws, "y", {"visits": level}, model=model)
+        assert above.item() == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="'top', which is not in"):
+        cp.exceedance(draws, "y", {"visits": "top"}, model=model)

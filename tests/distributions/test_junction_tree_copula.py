@@ -155,3 +155,10 @@ def test_a_tree_with_no_structure_is_independence():
 def test_copulas_that_do_not_fit_the_tree_are_named(sizes, message):
     with pytest.raises(ValueError, match=message):
         JunctionTreeCopula.dist([(0, 1, 2), (2, 3)], [FrankCopula.dist(1, n=n) for n in sizes])
+
+
+@pytest.mark.slow
+def test_compiled_draws_of_archimedean_clusters_differ():
+    first, second = pm.draw(clayton_tree(size=200), 2, random_seed=1)
+    assert (first != second).all()
+    assert stats.kendalltau(*first[:, 2:4].T).statistic == pytest.approx(1.5 / 3.5, abs=0.12)

@@ -165,6 +165,7 @@ GAP, LOW, MIDDLE, HIGH = None, (-np.inf, -0.5), (-0.2, 0.6), (1.0, np.inf)
         (2, [0.5, 1.2, HIGH, 0.2, 2.0], 1e-9),
         (4, [0.5, GAP, LOW, 0.2, 1.0], 1e-6),
         (2, [0.5, GAP, MIDDLE, HIGH, 1.0], 1e-3),
+        (2, [LOW, MIDDLE, 0.4, MIDDLE, HIGH], 1e-3),
         (1, [LOW, GAP, 0.4, GAP, HIGH], 1e-6),
         (1, [GAP, MIDDLE, GAP, GAP, 1.0], 1e-6),
     ],
@@ -186,16 +187,28 @@ def test_counts_agree_with_sums_over_their_values():
 
 
 def test_too_many_hidden_entries_are_refused_with_what_can_be_done():
-    dist, _ = gaussian_vine(VineStructure.d_vine(range(6), 2), 0.5)
-    u = np.full((2, 6), 0.3)
-    u[1, 1:5] = np.nan
-    with pytest.raises(ValueError, match=r"Row 1 has more than 3 .* a vine of one tree take any"):
+    dist, _ = gaussian_vine(VineStructure.d_vine(range(13), 2), 0.5)
+    u = np.full((2, 13), 0.3)
+    u[1, 1:12] = np.nan
+    with pytest.raises(ValueError, match=r"Row 1 has more than 10 .* a vine of one tree take any"):
         logp(dist, u)
-    gaps = pt.vector(dtype="bool")
-    entries = [Entry(is_point=~gaps[j], is_missing=gaps[j]) for j in range(6)]
-    program = Program([gaps], [copula_of(dist).log_ratio(entries)])
-    with pytest.raises(ValueError, match="A row has more than 3"):
-        program(np.isnan(u[1]))
+    gap = pt.scalar(dtype="bool")
+    ends, middle = Entry.of(Point.half()), Entry(is_point=~gap, is_missing=gap)
+    program = Program([gap], [copula_of(dist).log_ratio([ends, *[middle] * 11, ends])])
+    with pytest.raises(ValueError, match="A row has more than 10"):
+        program(np.True_)
+
+
+@pytest.mark.parametrize(("n", "trees"), [(3, 2), (6, 2), (6, 1)])
+def test_probabilities_hold_under_strong_dependence(n, trees):
+    first = [GumbelCopula.dist(tau=0.9)] * (n - 1)
+    pairs = [first, [ClaytonCopula.dist(1.0)] * (n - 2)][:trees]
+    structure = VineStructure.d_vine(range(n), trees)
+    corners = np.array([[0.5] * n, [0.9] * n, np.linspace(0.3, 0.4, n)])
+    u = seeded(VineCopula.dist(structure, pairs, size=100_000))
+    shares = (u[:, None] < corners).all(axis=-1).mean(axis=0)
+    found = np.exp(evaluate(pm.logcdf(VineCopula.dist(structure, pairs), corners)))
+    np.testing.assert_allclose(found, shares, rtol=0.02)
 
 
 @pytest.mark.parametrize(

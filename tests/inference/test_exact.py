@@ -1,5 +1,6 @@
 """Quadrature against mpmath, brute force and published figures."""
 
+import pickle
 from functools import cache
 
 import mpmath as mp
@@ -209,3 +210,9 @@ def test_a_bayes_factor_says_which_way_it_points():
     assert "&lt;independence&gt;" in test._repr_html_()
     assert_close([test.bf01, test.prob_null(0.2)], [25, 5 / 5.8])
     assert "for dependence" in cp.BayesFactor(-2000.0, 0.0, "independence", "dependence").verdict
+
+
+@pytest.mark.parametrize("family", [cp.GaussianCopula, cp.FrankCopula, cp.JoeCopula])
+def test_a_posterior_survives_pickling(family):
+    posterior = cp.exact_posterior(FIVE_ROWS, family)
+    assert pickle.loads(pickle.dumps(posterior)).interval() == posterior.interval()

@@ -45,6 +45,8 @@ def test_a_bare_copula_has_uniform_margins_and_the_labels_of_its_data():
     with pm.Model():
         cp.GumbelCopula("u", pm.Uniform("delta", 1, 9), observed=ranks)
         either = exceedance(posterior(delta=2), "u", {"inn": 0.9, "donau": 0.99}, "any")
+        with pytest.raises(ValueError, match="levels lie between 0 and 1"):
+            exceedance(posterior(delta=2), "u", {"inn": 90})
         filled = predict(posterior(delta=np.ones(2000)), "u", {"inn": 0.9}, random_seed=1)
     assert either.item() == pytest.approx(float(1 - gumbel_cdf(0.99, 0.9, 2)), rel=1e-12)
     assert stats.kstest(filled.sel(variable="donau").values.ravel(), "uniform").pvalue > 0.01
@@ -118,6 +120,13 @@ def test_a_variable_without_a_level_takes_no_part(how):
     )
     found = exceedance(idata, "y", [[1, np.nan], [np.nan, 3]], how, model)
     np.testing.assert_allclose(found[0, 0], [stats.gumbel_r.sf(1), stats.poisson.sf(3, 2)])
+
+
+def test_names_are_not_matched_to_columns_that_have_none():
+    with pm.Model():
+        Joint("y", cp.GumbelCopula.dist(pm.Uniform("delta", 1, 9)), [pm.Normal.dist()] * 2)
+        with pytest.raises(ValueError, match="has a column 'b'"):
+            exceedance(posterior(delta=2), "y", {"b": 1, "a": 2})
 
 
 def test_levels_beyond_the_support():

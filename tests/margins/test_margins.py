@@ -284,6 +284,14 @@ DISCRETE = {
         (90,),
         (0, 25, 300),
     ),
+    "BetaBinomial": (
+        lambda a, b: pm.BetaBinomial.dist(n=8, alpha=a, beta=b),
+        lambda k, a, b: sum(
+            mp.binomial(8, i) * mp.beta(i + a, 8 - i + b) / mp.beta(a, b) for i in range(int(k) + 1)
+        ),
+        (2, 3),
+        (0, 3, 7),
+    ),
     "Geometric": (pm.Geometric.dist, lambda k, p: 1 - (1 - p) ** k, (0.3,), (2, 900)),
 }
 CASES = CONTINUOUS | DISCRETE
