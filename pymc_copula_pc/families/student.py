@@ -53,7 +53,7 @@ class Student(Pair):
 
     def _log_pdf(self, u: Point, v: Point, mean: Callable[[Tensor], Tensor]) -> Tensor:
         nu, rho, w = self.nu, self.rho, self._angles(u, v)
-        shift = pt.maximum(pt.maximum(magnitude(w[0]), magnitude(w[1])) - LARGE, 0.0)
+        shift = pt.maximum(pt.maximum(abs(w[0]), abs(w[1])) - LARGE, 0.0)
         x, y = (scaled_sinh(each, shift) for each in w)
         free = (nu + 1) * mean(log_cosh(w[0]) + log_cosh(w[1])) - (nu + 2) * mean(shift)
         # In the squares along and across the diagonal, which do not cancel as ρ nears ±1.

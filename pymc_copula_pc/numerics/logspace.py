@@ -4,11 +4,10 @@ Each keeps its relative accuracy, and a finite gradient, over its whole range. O
 the branch that a switch does not take is fed a harmless argument, because its gradient is computed.
 """
 
-import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from pymc_copula_pc.numerics.kernels import special
+from pymc_copula_pc.numerics.kernels import packed, special
 from pymc_copula_pc.numerics.tensors import Tensor, magnitude, polynomial
 
 # Below this a short series is exact, and above it a quotient's gradient is good to 1e-12.
@@ -52,7 +51,12 @@ def _ratio_to(x: Tensor, numerator: Tensor, series: list[float]) -> Tensor:
     return pt.switch(small, polynomial(x * small, series), numerator / pt.switch(small, 1.0, x))
 
 
-@special(lambda value, x: [_ratio_to(x, pt.exp(x) - value, [1 / 2, 1 / 3, 1 / 8, 1 / 30])])
+@packed
+def _exprel_slope(x: Tensor) -> Tensor:
+    return _ratio_to(x, pt.expm1(x) + 1 - exprel(x), [1 / 2, 1 / 3, 1 / 8, 1 / 30])
+
+
+@special(lambda value, x: [_exprel_slope(x)])
 def exprel(x: Tensor) -> Tensor:
     """(eˣ − 1) / x."""
     return pt.switch(pt.eq(x, 0), 1.0, pt.expm1(x) / x)
@@ -99,8 +103,10 @@ def log_scaled_log1p(b: Tensor, log_x: Tensor) -> Tensor:
 @special(lambda value, x: [pt.tanh(x)])
 def log_cosh(x: Tensor) -> Tensor:
     """log cosh x."""
-    rise = pt.expm1(abs(x))
-    return pt.switch(abs(x) > 20, abs(x) - np.log(2), pt.log1p(rise * rise / (2 * rise + 2)))
+    fall, small = pt.expm1(-2 * abs(x)), abs(x) < 1
+    # Near zero, half of log(1 + sinh² x).
+    rest = pt.log1p(pt.switch(small, fall * fall / (4 + 4 * fall), 0.5 * fall))
+    return pt.switch(small, 0.5 * rest, abs(x) + rest)
 
 
 def log1pmx_ratio(x: Tensor) -> Tensor:

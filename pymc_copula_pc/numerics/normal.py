@@ -25,7 +25,8 @@ def _mills_series(z: Tensor) -> Tensor:
 @special(lambda value, z, log_p: [-z * value, -value])
 def _hazard(z: Tensor, log_p: Tensor) -> Tensor:
     """φ(z) / Φ(z), given log Φ(z). Far out the two logarithms would cancel."""
-    return pt.switch(z < -_FAR, -z / _mills_series(z), pt.exp(log_pdf(z) - log_p))
+    size = abs(z)
+    return pt.switch(z < -_FAR, size / _mills_series(size), pt.exp(log_pdf(size) - log_p))
 
 
 @special(lambda value, z: [pt.exp(log_pdf(z))])
@@ -37,9 +38,11 @@ def cdf(z: Tensor) -> Tensor:
 @special(lambda value, z: [_hazard(z, value)])
 def log_cdf(z: Tensor) -> Tensor:
     """log Φ(z)."""
-    tail = cdf(-abs(z))
-    far = z < -_FAR
-    lower = pt.log(pt.switch(far, _mills_series(z) / -z, tail)) + pt.switch(far, log_pdf(z), 0.0)
+    # In |z|, so that the two tails of a point share their work.
+    size = abs(z)
+    tail, far = cdf(-size), size > _FAR
+    lower = pt.log(pt.switch(far, _mills_series(size) / size, tail))
+    lower += pt.switch(far, log_pdf(size), 0.0)
     return pt.switch(z < 0, lower, pt.log1p(-tail))
 
 

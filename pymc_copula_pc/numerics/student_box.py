@@ -7,6 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.numerics import student
+from pymc_copula_pc.numerics.kernels import special
 from pymc_copula_pc.numerics.logspace import log_cosh, log_subtract
 from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.polar import Ends, Radial, edges_of
@@ -16,9 +17,14 @@ from pymc_copula_pc.numerics.tensors import Tensor, magnitude
 LARGE = 100.0
 
 
+def _scaled_sinh_rule(value: Tensor, w: Tensor, log_scale: Tensor) -> list[Tensor]:
+    return [(1 + 0.5 * pt.expm1(-2 * abs(w))) * pt.exp(abs(w) - log_scale), -value]
+
+
+@special(_scaled_sinh_rule)
 def scaled_sinh(w: Tensor, log_scale: Tensor) -> Tensor:
     """sinh(w) / exp(log_scale), where the sine alone might overflow."""
-    size = magnitude(w)
+    size = abs(w)
     return pt.switch(w < 0, 0.5, -0.5) * pt.expm1(-2 * size) * pt.exp(size - log_scale)
 
 

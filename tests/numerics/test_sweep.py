@@ -13,6 +13,7 @@ from scipy import special
 
 from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.kernels import fuse, iterate
+from pymc_copula_pc.numerics.tensors import polynomial
 
 RNG = np.random.default_rng(0)
 SIZES = np.concatenate([10 ** RNG.uniform(-300, 300, 200), 10 ** RNG.uniform(-3, 2.8, 500)])
@@ -129,3 +130,13 @@ def test_a_graph_that_does_not_use_the_package_is_left_alone():
     x = pt.dvector()
     function = pytensor.function([x], pt.exp(x + 1) * x, mode="NUMBA")
     assert "Sweep" not in {str(node.op) for node in function.maker.fgraph.apply_nodes}
+
+
+@pytest.mark.parametrize("degree", [4, 11])
+def test_a_polynomial_takes_few_instructions(degree):
+    x, scale, terms = pt.dvector(), pt.dscalar(), RNG.normal(size=degree + 1)
+    value = fuse(lambda x, scale: polynomial(x, terms) * x + scale, x, scale)
+    function, at = swept([x, scale], value), RNG.uniform(-1, 1, 450)
+    np.testing.assert_allclose(function(at, 3), np.polyval([*terms[::-1], 3], at), atol=1e-14)
+    (code,) = (x.inputs[0].data for x in function.maker.fgraph.apply_nodes if str(x.op) == "Sweep")
+    assert len(code) - code[0, 1] <= 5 + degree / 2

@@ -12,6 +12,8 @@ ENTER     Start a loop, whose registers begin at t: lane numbers, step limits, s
 TEST      Drop from that loop's b registers the lanes that register a, or their limit, ends. Their
           c states go to the registers that follow. Skip the next row if any lane is left.
 JUMP      Go to row t.
+HORNER    Set t to a, after four steps of Horner's rule in b. The next row names the registers of
+          the coefficients, each of which holds one number throughout.
 """
 
 from collections.abc import Callable
@@ -37,6 +39,7 @@ class Step(IntEnum):
     ENTER = auto()
     TEST = auto()
     JUMP = auto()
+    HORNER = auto()
     COPY = auto()
     ADD = auto()
     SUBTRACT = auto()

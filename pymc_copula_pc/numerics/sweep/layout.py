@@ -46,7 +46,28 @@ class Layout:
             if step is Step.ADD and products.intersection(operands):
                 product, other = operands if operands[0] in products else operands[::-1]
                 lines[value] = Line(Step.MULTIPLY_ADD, (*lines.pop(product).operands, other), ())
+        for value in list(lines):
+            if value in lines:
+                self._merge_horner(value, lines, uses)
         return dict(reversed(lines.items()))
+
+    def _merge_horner(self, value: int, lines: dict[int, Line], uses: Counter[int]) -> None:
+        """Make one line of four steps of a polynomial, if they end at this value."""
+        for x in lines[value].operands[:2]:
+            chain, terms = [value], list[int]()
+            while len(terms) < 4 and (line := lines.get(chain[-1])):
+                *factors, term = line.operands or [-1]
+                if line.step is not Step.MULTIPLY_ADD or x not in factors:
+                    break
+                if term not in self.source.fixed or (terms and uses[chain[-1]] > 1):
+                    break
+                chain.append(sum(factors) - x)
+                terms.insert(0, term)
+            if len(terms) == 4:
+                for merged in chain[1:-1]:
+                    del lines[merged]
+                lines[value] = Line(Step.HORNER, (chain[-1], x, *terms), ())
+                return
 
     def _reserve(self, count: int) -> int:
         self.count += count
@@ -65,7 +86,10 @@ class Layout:
             else:
                 self.registers[value] = self.free.pop() if self.free else self._reserve(1)
                 fields = [sources[0] + sum(details)] if step is Step.COPY else [*sources, *details]
-                self.rows.append([step, self.registers[value], *fields])
+                if step is Step.HORNER:
+                    self.rows += [[step, self.registers[value], *fields[:2]], [step, *fields[2:]]]
+                else:
+                    self.rows.append([step, self.registers[value], *fields])
             spent = (x for x in set(operands) - kept if x in lines and last_use[x] == value)
             self.free += [self.registers[x] for x in spent if lines[x].step is not Step.ENTER]
 

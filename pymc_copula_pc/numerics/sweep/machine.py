@@ -101,6 +101,13 @@ def _compute(step: int, r: Any, t: int, a: int, b: int, c: int, n: int) -> None:
 
 
 @inlined
+def _horner(r: Any, t: int, a: int, b: int, terms: Any, n: int) -> None:
+    for i in range(n):
+        x = r[b + i]
+        r[t + i] = (((r[a + i] * x + terms[0]) * x + terms[1]) * x + terms[2]) * x + terms[3]
+
+
+@inlined
 def _fill(r: Any, t: int, x: float, n: int) -> None:
     for i in range(n):
         r[t + i] = x
@@ -162,6 +169,11 @@ def _drop_finished(r: Any, base: int, done: int, size: int, states: int, n: int,
         for i in range(n):
             left = r[limits + i] - 1
             r[limits + i] = left if r[done + i] == 0 else 0.0
+    going = 0
+    for i in range(n):
+        going += r[limits + i] > 0
+    if going == n or (going == 0 and done < 0):
+        return going
     for i in range(n - 1, -1, -1):
         if not r[limits + i] > 0:
             n -= 1
@@ -211,6 +223,12 @@ def run(table: Any, floats: Any, flags: Any, whole: Any) -> int:
             row += 1
             if step >= Step.COPY.value:
                 _compute(step, r, t, a * width, b * width, c * width, n)
+            elif step == Step.HORNER:
+                k = 5 * row + 1
+                first = r[code[k] * width], r[code[k + 1] * width]
+                terms = (*first, r[code[k + 2] * width], r[code[k + 3] * width])
+                _horner(r, t, a * width, b * width, terms, n)
+                row += 1
             elif step == Step.JUMP:
                 row = code[5 * row - 4]
             elif step == Step.TEST:

@@ -36,16 +36,17 @@ def _scaled_erfc(t: np.ndarray) -> np.ndarray:
 
 
 def _polynomial(coefficients: Any) -> Callable[[float], float]:
-    """Horner's rule, constant term first. A loop of known length is unrolled."""
-    terms, degree = np.array(coefficients), len(coefficients) - 1
+    """Constant term first, in fours, since each step of Horner's rule must wait for the last."""
+    c = np.pad(coefficients, (0, -len(coefficients) % 4)).reshape(-1, 4)[::-1].copy()
 
-    def horner(x: float) -> float:
-        total = terms[degree]
-        for i in range(degree):
-            total = total * x + terms[degree - 1 - i]
+    def estrin(x: float) -> float:
+        square, total = x * x, 0.0
+        for i in range(len(c)):
+            four = (c[i, 0] + c[i, 1] * x) + (c[i, 2] + c[i, 3] * x) * square
+            total = total * (square * square) + four if i else four
         return total
 
-    return inlined(horner)
+    return inlined(estrin)
 
 
 _exp_series = _polynomial([1 / math.factorial(k) for k in range(2, 14)])
