@@ -1,6 +1,7 @@
 """Elementwise loops for PyTensor's JAX back end, which has none."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -27,10 +28,13 @@ def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
             state = [jnp.where(active, new, old) for new, old in zip(results, state, strict=False)]
             return count + 1, state, done | (active & results[-1]) if op.is_while else done
 
-        _, state, done = jax.lax.while_loop(
-            lambda carry: jnp.any(~carry[2] & (carry[0] < max_steps)),
-            advance,
-            (0, values[:n_state], jnp.zeros(max_steps.shape, dtype=bool)),
+        def goes_on(carry: Any) -> Any:
+            return jnp.any(~carry[2] & (carry[0] < max_steps))
+
+        # XLA hoists what it can out of a loop, even one that takes no step.
+        start = (0, values[:n_state], jnp.zeros(max_steps.shape, dtype=bool))
+        _, state, done = jax.lax.cond(
+            goes_on(start), partial(jax.lax.while_loop, goes_on, advance), lambda x: x, start
         )
         outputs = [*state, done] if op.is_while else state
         return outputs if len(outputs) > 1 else outputs[0]
@@ -46,7 +50,7 @@ def _linearised(value: Any, inputs: Any, partials: Any) -> Any:
 @_linearised.defjvp
 def _tangent(primals: Any, tangents: Any) -> Any:
     value, _, partials = primals
-    terms = (partial * change for partial, change in zip(partials, tangents[1], strict=True))
+    terms = (slope * change for slope, change in zip(partials, tangents[1], strict=True))
     return _linearised(*primals), jnp.broadcast_to(sum(terms), jnp.shape(value))
 
 
