@@ -54,6 +54,8 @@ def as_table(data: Any, levels: Levels | None = None) -> Table:
         return table if indexed else replace(table, index=None)
     if isinstance(data, pd.DataFrame):
         return _join(list(data.items()), data.index, levels or {})
+    if _is_polars(data) and hasattr(data, "collect"):
+        raise TypeError("A LazyFrame holds no values yet. Call its collect() first.")
     if _is_polars(data) and hasattr(data, "columns"):
         return _join([(column.name, column) for column in data], None, levels or {})
 

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pymc.pytensorf import constant_fold
-from pytensor.graph.basic import Variable
+from pytensor.compile.ops import ViewOp
+from pytensor.graph.basic import Apply, Variable
+from pytensor.scalar import Identity
 
 from pymc_copula_pc.distributions.variable import as_parameter, require
 from pymc_copula_pc.families.base import Check
@@ -23,8 +25,10 @@ from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 def read_matrix(value: Any, name: str, n: int | None) -> FactorGaussian:
     """The Gaussian copula that ``corr`` or ``chol``, as ``name`` says, describes."""
-    if _is_lkj(value):
-        value, name = _unpack_lkj(value)
+    prior = _prior_behind(value)
+    if (kind := getattr(prior and prior.op, "name", None)) == "lkjcorr":
+        value, name = _unpack_lkj(value, prior)
+    name = "corr" if kind == "PCCorrelationMatrix" else name
     matrix = as_parameter(value, name)
     size = _size(matrix, name, n)
     matrix = pt.specify_shape(matrix, (*[None] * (matrix.ndim - 2), size, size))
@@ -41,16 +45,23 @@ def read_matrix(value: Any, name: str, n: int | None) -> FactorGaussian:
     return MatrixGaussian(size, matrix)
 
 
-def _is_lkj(value: Any) -> bool:
+def _prior_behind(value: Any) -> Apply | None:
+    """The node that a variable comes from, but for copies and indexing."""
     node = value.owner if isinstance(value, Variable) else None
-    return node is not None and getattr(node.op, "name", None) == "lkjcorr"
+    while node and (
+        type(node.op).__name__ in ("Subtensor", "AdvancedSubtensor", "AdvancedSubtensor1")
+        or isinstance(node.op, ViewOp)
+        or isinstance(getattr(node.op, "scalar_op", None), Identity)
+    ):
+        node = node.inputs[0].owner
+    return node
 
 
-def _unpack_lkj(value: Tensor) -> tuple[Tensor, str]:
+def _unpack_lkj(value: Tensor, prior: Apply) -> tuple[Tensor, str]:
     """``pm.LKJCorr`` is a Cholesky factor in PyMC 6, and the upper triangle's entries in PyMC 5."""
-    if value.owner.op.ndim_supp == 2:
+    if prior.op.ndim_supp == 2:
         return value, "chol"
-    n = int(evaluate(value.owner.inputs[2]).item())
+    n = int(evaluate(prior.inputs[2]).item())
     index = np.zeros((n, n), dtype=int)
     index[np.triu_indices(n, 1)] = np.arange(n * (n - 1) // 2)
     return pt.switch(np.eye(n, dtype=bool), 1.0, value[..., index + index.T]), "corr"

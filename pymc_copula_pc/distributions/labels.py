@@ -5,13 +5,15 @@ from typing import Any
 
 from pymc.distributions.shape_utils import convert_dims
 from pymc.model import Model
+from pytensor.tensor.shape import SpecifyShape
 
+from pymc_copula_pc.distributions.variable import StreamRV
 from pymc_copula_pc.families.base import Copula
 
 
 def require_column_order(copula: Copula, columns: Sequence[Hashable]) -> None:
     """Refuse labelled columns of which the copula knows one in another position."""
-    labels = tuple(getattr(copula, "labels", ()))
+    labels = tuple(getattr(copula, "labels", ())) or _graph_labels(copula)
     if tuple(range(copula.n)) in (labels, tuple(columns)):
         return
     if _is_misplaced(columns, labels):
@@ -20,6 +22,16 @@ def require_column_order(copula: Copula, columns: Sequence[Hashable]) -> None:
             f"{list(columns)}. Reorder the columns, or give their order as the variables= of the "
             "JunctionTree or VineStructure."
         )
+
+
+def _graph_labels(copula: Copula) -> tuple[Hashable, ...]:
+    """The variables of the graph behind a copula's `PCCorrelationMatrix`."""
+    for x, _ in copula.parameters():
+        while x.owner and isinstance(x.owner.op, SpecifyShape):
+            x = x.owner.inputs[0]
+        if x.owner and isinstance(x.owner.op, StreamRV):
+            return getattr(x.owner.op.spec, "labels", ())
+    return ()
 
 
 def coordinates(dims: Any) -> Sequence[Hashable] | None:

@@ -1,6 +1,6 @@
 """The penalised-complexity prior for a correlation matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ _NEAREST = 1e-100
 class _Spec(NamedTuple):
     layout: Layout
     law: type[Law]
+    labels: tuple[Hashable, ...]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,9 @@ class PCCorrelationMatrix(Continuous):
     ) -> Tensor:
         law = choose_law(theta, theta0)
         require(law.checks())
-        return super().dist([_Spec(_layout(check_size(n), graph), type(law)), law.rate], **kwargs)
+        labels = () if graph is None else as_tree(graph).variables
+        spec = _Spec(_layout(check_size(n), graph), type(law), labels)
+        return super().dist([spec, law.rate], **kwargs)
 
 
 def _layout(n: int, graph: JunctionTree | None) -> Layout:

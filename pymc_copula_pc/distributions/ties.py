@@ -21,29 +21,50 @@ def _least(rows: Array) -> Array:
 
 
 def tie_intervals(u: Array) -> tuple[Array, Array]:
-    """The shares of a column below a wide tie and up to its top. Any other value is both ends."""
-    rows = (~np.isnan(u)).sum(axis=-2, keepdims=True)
-    first, last = (
-        scipy.stats.rankdata(u, method, axis=-2, nan_policy="omit") for method in ("min", "max")
-    )
-    wide = last - first + 1 >= _least(rows)
-    return np.where(wide, (first - 1) / rows, u), np.where(wide, last / rows, u)
+    """The stretch of (0, 1) for which each wide tie stands. Any other value is both ends."""
+    if not has_wide_ties(u):
+        return u, u
+    low, high = np.moveaxis(np.apply_along_axis(_column_intervals, -2, u), -3, 0)
+    return low, high
+
+
+def _column_intervals(u: Array) -> Array:
+    """Neighbouring values share the space between them by their counts.
+
+    That undoes mid-ranks exactly, and stays right when rows were dropped after ranking.
+    """
+    ends, known = np.stack([u, u]), ~np.isnan(u)
+    values, index, counts = np.unique(u[known], return_inverse=True, return_counts=True)
+    if len(values) < 2:
+        return ends
+    rows = counts.sum()
+    inner = values[:-1] + np.diff(values) * counts[:-1] / (counts[:-1] + counts[1:])
+    cuts = np.array([2 * values[0] - inner[0], *inner, 2 * values[-1] - inner[-1]])
+    cuts = np.clip(cuts + (cuts - 0.5) / rows, 0, 1)
+    # An outer interval that nearly reaches the edge does so.
+    cuts[0] *= cuts[0] > (cuts[1] - cuts[0]) / 4
+    cuts[-1] = cuts[-1] if 1 - cuts[-1] > (cuts[-1] - cuts[-2]) / 4 else 1
+    wide = (counts >= _least(rows)) & (np.diff(cuts) > 0)
+    ends[:, known] = np.where(wide, [cuts[:-1], cuts[1:]], values)[:, index]
+    return ends
 
 
 def require_few_ties(table: Table) -> None:
     """Refuse ties that would mislead a density, which reads every value as a point.
 
-    Two independent columns whose largest ties hold shares p and q of n rows look dependent by
-    about √n p q / 10 standard errors.
+    Ties take a share s of the variance from the normal scores. On n rows of d columns that moves
+    a dependence parameter by about s √(n d / 2) / 3 standard deviations.
     """
     u = np.atleast_2d(table.values)
     if not has_wide_ties(u):
         return
     low, high = tie_intervals(u)
     widths = np.nan_to_num(high - low)
-    shares = np.sort(widths.max(axis=-2), axis=-1)
-    p, q = shares[..., -1], shares[..., -2]
-    if ((p > 1 / 3) | (np.sqrt(u.shape[-2]) * p * q > 3)).any():
+    a, b, z = (scipy.special.ndtri(np.clip(x, 1e-300, 1 - 1e-16)) for x in (low, high, u))
+    fall = a * scipy.stats.norm.pdf(a) - b * scipy.stats.norm.pdf(b)
+    lost = np.where(widths > 0, 1 + fall / np.maximum(widths, 1e-300) - z**2, 0)
+    share = abs(lost.mean(axis=-2)).mean(axis=-1)
+    if widths.max() > 1 / 3 or share.max() * np.sqrt(u.shape[-2] * u.shape[-1] / 2) > 3:
         raise ValueError(
             f"{widths.max():.0%} of a column ties with the value "
             f"{table.locate(widths == widths.max())}. Ranks with such ties are far from uniform, "

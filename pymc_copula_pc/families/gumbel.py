@@ -8,7 +8,7 @@ import scipy
 
 from pymc_copula_pc.families.archimedean import ArchimedeanFamily, log_power_series
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.increments import log_box_share, log_secant
+from pymc_copula_pc.families.increments import log_box_share, log_rise, log_secant
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.exponential_integral import remainder
@@ -62,7 +62,7 @@ class Gumbel(ArchimedeanFamily):
         )
         slope = log_secant(delta, log_t, small)
         flattening = -pt.expm1(log_secant(delta, log_add(log_t, large), small) - slope)
-        falls = small + slope, large + log_secant(delta, log_t, large)
+        falls = log_rise(delta, log_t, small), log_rise(delta, log_t, large)
         return log_box_share(*falls, flattening, falls[0]) - pt.exp(log_t / delta)
 
     def draw(self, stream: Stream) -> Point:

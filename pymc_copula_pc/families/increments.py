@@ -3,7 +3,14 @@
 import pytensor.tensor as pt
 
 from pymc_copula_pc.families.unit import Point
-from pymc_copula_pc.numerics.logspace import exprel, log_add, log_exprel, log_plus
+from pymc_copula_pc.numerics.logspace import (
+    exprel,
+    log_add,
+    log_exprel,
+    log_one_minus_exp,
+    log_plus,
+    log_softplus,
+)
 from pymc_copula_pc.numerics.tensors import Tensor
 
 
@@ -18,6 +25,12 @@ def log_box_share(log_a: Tensor, log_b: Tensor, factor: Tensor, log_rest: Tensor
     excess = a.log_cdf + b.log_cdf + log_rest + log_exprel(factor * pt.exp(log_rest)) - product
     shift = pt.switch(excess > 0, excess, 0.0)
     return product + shift + log_plus(-shift, factor * pt.exp(pt.switch(excess > 0, 0.0, excess)))
+
+
+def log_rise(delta: Tensor, log_t: Tensor, log_step: Tensor) -> Tensor:
+    """log((t + step)^(1/δ) − t^(1/δ)). The step's log and the secant's would cancel at large δ."""
+    share = log_one_minus_exp(log_softplus(log_step - log_t) - pt.log(delta))
+    return log_add(log_t, log_step) / delta + share
 
 
 def log_secant(delta: Tensor, log_t: Tensor, log_step: Tensor) -> Tensor:

@@ -153,17 +153,12 @@ def posterior_cells(
     domain = table.chart.domain
     count = max(len(x) for x in (u, flips, *fixed))
     try:
-        _refuse_perfect_dependence(table, u, flips, side)
+        if not has_wide_ties(u):
+            _refuse_perfect_dependence(table, u, flips, side)
         log_likelihood = log_likelihood_of(make, domain, u, flips, *fixed)
         return integrate(log_likelihood, count, table, side, **options)
     except UnboundedError as error:
         where = f" of data set {error.args[0]}" if len(u) > 1 else ""
-        if has_wide_ties(u):
-            raise ValueError(
-                f"The tied columns{where} never disagree in order, or never agree, so the data "
-                "put no bound on their dependence. Check for a column that is derived from the "
-                "other. Otherwise give a prior that bounds the parameter, here or with Joint."
-            ) from None
         raise ValueError(
             f"The evidence is infinite: the columns{where} have identical or mirrored ranks, or "
             "nearly so, and the likelihood grows without bound toward perfect dependence. Check "

@@ -1,7 +1,7 @@
 """A scalar prior, tabulated once on a family's coordinate z for quadrature."""
 
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,13 @@ class PriorTable:
     chart: Chart
     panels: Panels
     sides: tuple[float, float] | None
+
+    @cached_property
+    def beyond(self) -> Array:
+        """The mass below the first panel and above the last, where the parameter has no floats."""
+        ends = abs(np.array([self.panels.low[0], self.panels.high[-1]]))
+        rest = np.inf if self.sides is None else np.subtract(self.sides, _masses(self.panels))
+        return np.where(ends >= self.chart.domain.limit, np.maximum(rest, 0), 0)
 
     def level(self, z: Array) -> Array:
         """The log density, with that of the nearest panel at a spike."""
@@ -161,6 +168,13 @@ def _refine(log_density: Program, chart: Chart, edges: Array) -> Panels:
     return panels.take(np.argsort(panels.low))
 
 
+def _masses(panels: Panels) -> tuple[float, float]:
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    density = np.exp(panels.at(spread(panels.low, panels.high, (1 + nodes) / 2)))
+    mass = density @ weights * (panels.high - panels.low) / 2
+    return mass[panels.low < 0].sum(), mass[panels.low >= 0].sum()
+
+
 def _sides(prior: Tensor, chart: Chart, panels: Panels) -> tuple[float, float]:
     domain = chart.domain
     lower, upper = domain.bounds
@@ -170,10 +184,7 @@ def _sides(prior: Tensor, chart: Chart, panels: Panels) -> tuple[float, float]:
         cdf = np.exp(evaluate(pm.logcdf(prior, as_float(cuts))))
         below, above = np.diff(np.where(np.isinf(cuts), cuts > 0, cdf))
     except NotImplementedError:
-        nodes, weights = np.polynomial.legendre.leggauss(40)
-        density = np.exp(panels.at(spread(panels.low, panels.high, (1 + nodes) / 2)))
-        mass = density @ weights * (panels.high - panels.low) / 2
-        below, above = mass[panels.low < 0].sum(), mass[panels.low >= 0].sum()
+        below, above = _masses(panels)
     if not abs(below + above - 1) < 1e-6:
         raise ValueError(
             f"The prior has {below + above:.6g} of its mass in {domain}, the range of this "

@@ -27,6 +27,7 @@ _ON_FINE = chebyshev.chebvander(2 * _FINE - 1, TERMS - 1).T
 _CELLS = np.linspace(0, 1, 9)
 _NODES, _WEIGHTS = legendre.leggauss(12)
 _MAX_ROUNDS = 60
+_SLIVER = 2.0**-20
 
 
 class UnboundedError(ArithmeticError):
@@ -113,6 +114,17 @@ def integrate(
 
     nodes = spread(low, high, (1 + _NODES) / 2)
     log_density = likelihood.take(panel[cell]).at(nodes) + prior_panels.at(nodes)
+    for end, inward, mass in zip((start, stop), (1, -1), prior.beyond, strict=True):
+        # The prior's mass past the end of the range goes into a sliver there.
+        last = np.flatnonzero((low if inward > 0 else high) == end)
+        if len(last) and 0 < mass < np.inf and end * inward < 0:
+            ends = np.full(len(last), end)
+            level = log_likelihood(owner[last], ends) + np.log(mass / _SLIVER)
+            sliver = np.sort([ends, ends - inward * _SLIVER], axis=0)
+            owner, (low, high) = np.append(owner, owner[last]), np.hstack([[low, high], sliver])
+            log_density = np.vstack([log_density, np.tile(level[:, None], len(_NODES))])
+            order = np.lexsort((low, owner))
+            owner, low, high, log_density = (x[order] for x in (owner, low, high, log_density))
     peak = np.maximum.reduceat(log_density.max(axis=1), np.searchsorted(owner, np.arange(count)))
     density = np.exp(log_density - peak[owner, None])
     integral = np.bincount(owner, density @ _WEIGHTS * (high - low) / 2)
@@ -139,9 +151,12 @@ def _interpolate(
         values = np.maximum(values, FLOOR)
         posterior = values + prior.level(z)
         np.maximum.at(best, owner, posterior.max(axis=1))
-        at_brink = (abs(z) > brink) & (values > 1e-6)
-        if (lost := at_brink & (posterior > best[owner, None] - _DEPTH / 2)).any():
-            raise UnboundedError(owner[lost.any(axis=1)][0])
+        if (far := (abs(z) > brink) & (posterior > best[owner, None] - _DEPTH / 2)).any():
+            # Intervals in place of points leave the likelihood level out there.
+            owners = np.broadcast_to(owner[:, None], z.shape)[far]
+            growth = values[far] - log_likelihood(owners, z[far] - np.sign(z[far]))
+            if (lost := (growth > 0.01) | (prior.sides is None)).any():
+                raise UnboundedError(owners[lost][0])
         # A peak between two nodes rises above them by no more than a few times their fall.
         rise = np.diff(posterior, axis=1)
         summit = (rise[:, :-1] >= 0) & (rise[:, 1:] <= 0)

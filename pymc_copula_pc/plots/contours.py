@@ -12,6 +12,7 @@ from pymc_copula_pc.data import Array
 from pymc_copula_pc.distributions.copula import copula_of
 from pymc_copula_pc.distributions.labels import require_column_order
 from pymc_copula_pc.distributions.observed import uniform_table
+from pymc_copula_pc.distributions.ties import tie_intervals
 from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry
 from pymc_copula_pc.families.unit import Point
@@ -118,13 +119,12 @@ def _from_copula(source: Any, data: Any, variables: Labels | None) -> _Picture:
         labels = labels if table.columns == tuple(range(copula.n)) else table.columns
     pair, names = choose_pair(labels, variables)
     density = _mean_density(copula, [evaluate(x)[None] for x in params], pair)
-    return _Picture(density, u[:, pair], u[:, pair], names)
+    return _Picture(density, *tie_intervals(u[:, pair]), names)
 
 
 def _from_fit(fit: Fitted, variables: Labels | None) -> _Picture:
     pair, names = choose_pair(fit.columns.labels, variables)
     copula, rows = fit.columns.copula, fit.observed()
-    lower = upper = rows[..., pair]
     if fit.is_joint and rows.size:
         ends = []
         for j in pair:
@@ -134,6 +134,8 @@ def _from_fit(fit: Fitted, variables: Labels | None) -> _Picture:
                 ends.append(pt.switch(np.isnan(rows[..., j]), np.nan, u))
         means = np.stack([x.mean(axis=0) for x in fit.at_draws(ends)], axis=-1)
         lower, upper = means[..., ::2], means[..., 1::2]
+    else:
+        lower, upper = tie_intervals(rows[..., pair].reshape(-1, 2))
     density = _mean_density(copula, fit.at_draws([x for x, _ in copula.parameters()]), pair)
     return _Picture(density, lower.reshape(-1, 2), upper.reshape(-1, 2), names)
 
@@ -144,7 +146,10 @@ def _mean_density(copula: Copula, draws: Sequence[Array], pair: Sequence[int]) -
     batches = [x.shape[1 : x.ndim - core] for x, core in zip(draws, cores, strict=True)]
     count, rows = len(draws[0]) if draws else 1, np.broadcast_shapes(*batches)
     size = max(count, min(int(np.prod(rows)), _DRAWS))
-    row_numbers = ((np.arange(size) + 0.5) * np.prod(rows) / size).astype(int)
+    # Rows are spaced evenly by their parameters, or they could fall in step with the groups.
+    keys = (x[0].sum(axis=tuple(range(-core, 0))) for x, core in zip(draws, cores, strict=True))
+    ranked = np.argsort(sum(keys, np.zeros(rows)), axis=None)
+    row_numbers = ranked[((np.arange(size) + 0.5) * len(ranked) / size).astype(int)]
 
     one = copula.map_parameters(
         lambda x, core: pt.tensor(dtype=x.dtype, shape=x.type.shape[x.ndim - core :])

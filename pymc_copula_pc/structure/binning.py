@@ -5,6 +5,7 @@ stretch straddles a cut, the row is shared among the bins in proportion. The mar
 exactly uniform for any number of rows and any ties.
 """
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -68,6 +69,14 @@ class Column:
     @property
     def is_gap(self) -> NDArray[np.bool_]:
         return self.codes == len(self.lower) - 1
+
+    @property
+    def groups(self) -> Integers:
+        """A number for each bin. Bins inside one tie cannot differ, and have the same."""
+        starts = np.ones(self.bins, dtype=bool)
+        for lower, upper in zip(self.lower[:-1], self.upper[:-1], strict=True):
+            starts[math.ceil(lower) + 1 : math.floor(upper)] = False
+        return starts.cumsum() - 1
 
     def share(self, codes: Integers, bins: Integers) -> Array:
         """The part of a row with each code that falls in each bin."""

@@ -10,7 +10,6 @@ import scipy
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.structure.binning import (
     Bins,
-    Cells,
     Column,
     complete_rows,
     count_cells,
@@ -75,12 +74,15 @@ class Evidence:
     """Marginal likelihoods of the subsets of some columns, all from the same rows.
 
     The Dirichlet prior spreads one row evenly over the cells, as `SampleDerivedCopula` does by
-    default. Each is relative to the independence of the subset.
+    default. Cells that only a tie fills count as one. Each is relative to the independence of the
+    subset.
     """
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        self._bins = [column.bins for column in columns]
-        self._cells: Cells = count_cells(columns, complete_rows(columns))
+        cells, groups = count_cells(columns, complete_rows(columns)), [x.groups for x in columns]
+        self._counts = cells.counts
+        self._groups = [own[bins] for own, bins in zip(groups, cells.bins.T, strict=True)]
+        self._widths = [np.bincount(own) / len(own) for own in groups]
         self._alone = [self._log_density([j]) for j in range(len(columns))]
 
     def __call__(self, subset: Sequence[int]) -> float:
@@ -89,8 +91,9 @@ class Evidence:
         return self._log_density(subset) - sum(self._alone[j] for j in subset)
 
     def _log_density(self, subset: Sequence[int]) -> float:
-        bins = [self._bins[j] for j in subset]
-        _, counts = merge([self._cells.bins[:, j] for j in subset], bins, self._cells.counts)
-        n, prior = counts.sum(), 1 / math.prod(bins)
-        cells = (scipy.special.gammaln(counts + prior) - scipy.special.gammaln(prior)).sum()
-        return float(cells - scipy.special.gammaln(n + 1) - n * math.log(prior))
+        sizes = [len(self._widths[j]) for j in subset]
+        cell, counts = merge([self._groups[j] for j in subset], sizes, self._counts)
+        prior = math.prod(self._widths[j][self._groups[j][cell]] for j in subset)
+        cells = scipy.special.gammaln(counts + prior) - scipy.special.gammaln(prior)
+        total = (cells - counts * np.log(prior)).sum()
+        return float(total - scipy.special.gammaln(counts.sum() + 1))

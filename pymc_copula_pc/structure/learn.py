@@ -206,6 +206,8 @@ def _try_order(
         try:
             clusters = _search(columns, order, progress)
             clusters = judge.thin(clusters) if thin else clusters
+            if thin and order > 2:
+                clusters = judge.rejoin(clusters, _search(columns, 2, progress))
             value = round(judge.log_evidence(clusters), 6)
         except TooManyCells:
             if required:

@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations
+
+import scipy
 
 from pymc_copula_pc.structure.binning import Column
 from pymc_copula_pc.structure.information import Evidence
@@ -59,6 +61,22 @@ class Judge:
                 if not any(map(set(part).issubset, clusters)):
                     clusters.append(part)
                     holders.update(combinations(part, 2))
+
+    def rejoin(self, clusters: Sequence[Set], edges: Sequence[Set]) -> list[Set]:
+        """Add those of the edges that have support and join two parts of the graph.
+
+        Thinning may cut an edge because another one, which it cuts later, stood in for it.
+        """
+        clusters = list(clusters)
+        parts = scipy.cluster.hierarchy.DisjointSet(chain(*clusters))
+        for cluster in clusters:
+            for j in cluster:
+                parts.merge(cluster[0], j)
+        apart = [edge for edge in edges if not parts.connected(*edge)]
+        for edge in sorted(apart, key=lambda edge: -self._support(edge, edge)):
+            if self._support(edge, edge) > 0 and parts.merge(*edge):
+                clusters = [*(x for x in clusters if not set(x) < set(edge)), edge]
+        return clusters
 
     def _log_odds(self, cluster: Set, edge: Set) -> float:
         """For the dependence of an edge's ends, given the rest of its cluster."""
