@@ -8,7 +8,7 @@ import scipy
 
 from pymc_copula_pc.families.archimedean import ArchimedeanFamily, log_power_series
 from pymc_copula_pc.families.domains import Unbounded
-from pymc_copula_pc.families.increments import log_box_share, log_rise, log_secant
+from pymc_copula_pc.families.increments import log_box_share, log_rise, log_secant_ratio
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.exponential_integral import remainder
@@ -60,8 +60,8 @@ class Gumbel(ArchimedeanFamily):
         small, large = ordered(
             *(log_subtract(delta * x.lower.loglog, delta * x.upper.loglog) for x in (a, b))
         )
-        slope = log_secant(delta, log_t, small)
-        flattening = -pt.expm1(log_secant(delta, log_add(log_t, large), small) - slope)
+        spans = (log_add(log_t, large), small), (log_t, small)
+        flattening = -pt.expm1(log_secant_ratio(delta, *spans))
         falls = log_rise(delta, log_t, small), log_rise(delta, log_t, large)
         return log_box_share(*falls, flattening, falls[0]) - pt.exp(log_t / delta)
 

@@ -15,7 +15,7 @@ from pymc_copula_pc.families.archimedean import (
 )
 from pymc_copula_pc.families.domains import Unbounded
 from pymc_copula_pc.families.gumbel import Gumbel
-from pymc_copula_pc.families.increments import log_rise, log_secant
+from pymc_copula_pc.families.increments import log_rise, log_secant_ratio
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.logspace import (
@@ -61,14 +61,14 @@ class Joe(ArchimedeanFamily):
         swap = p.log_width + q.lower.log_sf > q.log_width + p.lower.log_sf
         p, q = Interval.where(swap, q, p), Interval.where(swap, p, q)
 
-        # δ, log S and the log of its rise, along each of the sides on which S moves less.
+        # log S and the log of its rise, along each of the sides on which S moves less.
         near, far = (
-            (self.delta, log_add(at.log_cdf, p.lower.log_cdf + at.log_sf), p.log_width + at.log_sf)
+            (log_add(at.log_cdf, p.lower.log_cdf + at.log_sf), p.log_width + at.log_sf)
             for at in (q.lower, q.upper)
         )
         log_gap = log_subtract(q.upper.flip().loglog, q.lower.flip().loglog)
-        share = Point.from_loglog(log_plus(log_gap, log_secant(*near) - log_secant(*far))).log_sf
-        return log_rise(*near) + share
+        share = Point.from_loglog(log_plus(log_gap, log_secant_ratio(self.delta, near, far))).log_sf
+        return log_rise(self.delta, *near) + share
 
     def draw(self, stream: Stream) -> Point:
         return Archimedean(self, 2).draw(stream)

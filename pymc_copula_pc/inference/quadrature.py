@@ -168,7 +168,7 @@ def _interpolate(
 
     found = []
     for _ in range(_MAX_ROUNDS):
-        values, start_at, stop_at = look(owner, spread(low, high, FRACTIONS))
+        values, start_at, stop_at = look(owner, z := spread(low, high, FRACTIONS))
         panels = Panels.through(low, high, values)
         error, width = panels.error(), high - low
         fine = spread(low, high, _FINE)
@@ -178,8 +178,9 @@ def _interpolate(
         low, high = _hull(fine, posterior >= floor[:, None])
         low, high = np.maximum(low, start_at), np.minimum(high, stop_at)
 
-        step = prior.chart.resolution(low, high)
-        noise = 1e-14 * abs(values).max(axis=1) + 10 * step * np.ptp(values, axis=1) / width
+        # What one float's step in the parameter does to the likelihood.
+        jumps = prior.chart.resolution(z[:, :-1], z[:, 1:]) * abs(np.diff(values) / np.diff(z))
+        noise = 1e-14 * abs(values).max(axis=1) + 10 * jumps.max(axis=1)
         slack = np.exp(np.clip(best[owner] - peak, 0, 10) / 2)
         done = (error < tolerance * slack + noise) & (high - low > width / 6)
         found.append((owner[done], panels.take(done), low[done], high[done]))

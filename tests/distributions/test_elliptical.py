@@ -11,6 +11,8 @@ import pytest
 from scipy import stats
 
 import pymc_copula_pc as cp
+from pymc_copula_pc.distributions.copula import copula_of
+from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.evaluate import Program, evaluate
 
 CORR = np.array([[1, 0.5, -0.2], [0.5, 1, 0.3], [-0.2, 0.3, 1]])
@@ -161,3 +163,25 @@ def test_compiled_values_and_gradients_are_those_of_numpy(mode, case):
     expected = (plain or Program([x], outputs))(point)
     for found, value in zip(pm.compile([x], outputs, mode=mode)(point), expected, strict=True):
         np.testing.assert_allclose(found, value, rtol=1e-8)
+
+
+@pytest.mark.parametrize("keyword", ["corr", "chol"])
+def test_each_group_may_have_its_own_lkj_matrix(keyword):
+    with pm.Model():
+        prior = pm.LKJCorr("R", n=3, eta=2, size=2)
+        copula = cp.GaussianCopula.dist(**{keyword: pm.Deterministic("S", prior)[[0, 1] * 3]})
+    matrices = np.array([CORR, np.eye(3)])
+    value = np.linalg.cholesky(matrices) if prior.ndim == 3 else matrices[:, [0, 0, 1], [1, 2, 2]]
+    (found,) = Program([prior], [copula_of(copula).log_density(Point.from_uniform(U))])(value)
+    np.testing.assert_allclose(found, scipy_logp(U, CORR) * np.tile([1, 0], 3), atol=1e-12)
+
+
+def test_columns_in_another_order_than_the_graph_are_refused():
+    frame = pd.DataFrame(U, columns=list("abc"))
+    with pm.Model():
+        corr = cp.PCCorrelationMatrix("R", 3, graph=cp.JunctionTree([("b", "c"), ("a", "b")]))
+        cp.GaussianCopula("ordered", corr=corr, observed=frame[["b", "c", "a"]])
+        with pytest.raises(ValueError, match="Reorder the columns"):
+            cp.StudentTCopula("u", 4, corr=corr, observed=frame)
+        with pytest.raises(ValueError, match="Reorder the columns"):
+            cp.Joint("y", cp.GaussianCopula.dist(corr=corr), [pm.Normal.dist()] * 3, observed=frame)

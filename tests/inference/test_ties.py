@@ -3,7 +3,7 @@
 import numpy as np
 import pymc as pm
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import pymc_copula_pc as cp
 from pymc_copula_pc.numerics.evaluate import evaluate
@@ -41,11 +41,43 @@ def test_rounding_does_not_bias_the_posterior():
     assert (abs(posterior.mean - 0.6) < 3 * posterior.sd).all()
 
 
-def test_nested_columns_need_a_bounded_prior():
-    u = cp.pseudo_observations(np.arange(100)[:, None] > [50, 70])
-    with pytest.raises(ValueError, match="no bound on their dependence"):
-        cp.exact_posterior(u, cp.FrankCopula)
-    assert cp.exact_posterior(u, cp.FrankCopula, pm.Uniform.dist(-20, 20)).mean > 10
+def test_an_empty_cell_has_an_ordinary_evidence():
+    u = cp.pseudo_observations(np.repeat([[0, 0], [0, 1], [1, 1]], [10, 3, 7], axis=0))
+    prior = cp.PCCorrelation.dist()
+    share = (np.arange(4000) + 0.5) / 4000
+    rho = evaluate(pm.icdf(prior, share)).clip(-1 + 1e-12, 1 - 1e-12)
+    # The margins are 13 to 7 and 10 to 10. With one cut at 0, the corner is Owen's T.
+    cut = stats.norm.ppf(0.65)
+    corner = 0.65 / 2 - special.owens_t(cut, -rho / np.sqrt(1 - rho**2))
+    ratio = (corner / 0.325) ** 10 * ((0.65 - corner) / 0.325) ** 3 * ((corner - 0.15) / 0.175) ** 7
+    assert cp.exact_posterior(u).log_evidence == pytest.approx(np.log(ratio.mean()), abs=1e-3)
+
+
+def test_rows_that_say_nothing_have_an_evidence_of_one():
+    assert abs(cp.exact_posterior([[0.3, np.nan], [np.nan, 0.4]]).log_evidence) < 1e-7
+
+
+def test_rows_dropped_after_ranking_leave_ties_in_their_place():
+    z = stats.multivariate_normal(cov=[[1, 0.7], [0.7, 1]], seed=0).rvs(2000).round(1)
+    posterior = cp.exact_posterior(cp.pseudo_observations(z)[z[:, 0] > 0])
+    assert abs(posterior.mean - 0.7) < 3 * posterior.sd
+
+
+@pytest.mark.parametrize("family", ONE_PARAMETER[1:])
+@pytest.mark.parametrize(("p", "cells"), [(0.3, [0.5, 0, 0.2, 0.3]), (0.5, [0.5, 0, 0, 0.5])])
+def test_flags_are_nested_at_any_extreme_dependence(family, p, cells):
+    copula = family.dist(10.0 ** np.arange(9, 101)[:, None])
+    dist = cp.Joint.dist(copula, [pm.Bernoulli.dist(0.5), pm.Bernoulli.dist(p)])
+    found = np.exp(evaluate(pm.logp(dist, [[0, 0], [0, 1], [1, 0], [1, 1]])))
+    np.testing.assert_allclose(found, np.broadcast_to(cells, found.shape), atol=1e-8)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(800, 20), (1000, 3)])
+def test_moderate_ties_are_refused_where_they_add_up(rows, columns):
+    x = np.maximum(np.random.default_rng(0).random((rows, columns)), 0.27)
+    with pytest.raises(ValueError, match="Fit the raw values with Joint"):
+        cp.independence_test(cp.pseudo_observations(x), cp.ClaytonCopula, n=columns)
+    assert cp.independence_test(cp.pseudo_observations(np.random.default_rng(0).integers(12, size=(200, 3))), n=3).log_bf01 > -3
 
 
 def test_a_density_refuses_wide_ties():

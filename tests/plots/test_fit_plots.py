@@ -186,3 +186,9 @@ def test_return_periods_need_one_row_of_covariates():
         pm.set_data({"x": [3.0]})
         curve = cp.plot_return_periods(draws, "y", [10]).lines[0].get_xdata()
     assert np.nanmax(curve) == pytest.approx(3.05 + stats.norm.isf(0.1), abs=0.02)
+
+
+def test_contours_average_over_groups_that_alternate():
+    ax = cp.plot_copula(cp.GaussianCopula.dist(np.tile([0.8, -0.8], 128)), scale="normal")
+    outline = np.vstack([path.vertices for path in ax.collections[0].get_paths()])
+    assert abs(np.corrcoef(outline.T)[0, 1]) < 0.02

@@ -202,3 +202,18 @@ def test_the_automatic_choice_stops_at_the_limit_on_cells(monkeypatch):
     monkeypatch.setattr(binning, "MAX_SHARES", 1500)
     tree = learn_junction_tree(np.random.default_rng(0).random((600, 4)) < 0.5)
     assert tree.comparison.query("order == 3")["bins"].max() < 6
+
+
+@pytest.mark.parametrize("counts", [[1864, 24, 21, 91], [1975, 5, 5, 15]])
+def test_rare_flags_that_go_together_get_an_edge(counts):
+    flags = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
+    other = np.random.default_rng(0).random(2000) < 0.03
+    assert learn_junction_tree(np.column_stack([flags, other])).clusters == ((0, 1), (2,))
+
+
+def test_columns_that_never_meet_do_not_split_a_chain():
+    z, i = np.random.default_rng(0).normal(size=(2000, 4)).cumsum(axis=1), np.arange(2000)
+    columns = [z[:, 0], z[:, 1] > 0, np.digitize(z[:, 2], [-1, 1]), z[:, 3].round()]
+    x = np.column_stack([*columns, z[:, 0] + z[:, 1], z[:, 3]])
+    x[i % 5 == 0, 2] = x[i % 7 == 0, 3] = x[1000:, 4] = x[:1000, 5] = np.nan
+    assert nx.is_connected(learn_junction_tree(x).to_networkx("variables"))
