@@ -146,7 +146,10 @@ def test_compiled_density_and_gradient_match_numpy(name, mode):
     np.testing.assert_allclose(gradient, slopes, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize("name", cases(["frank", "pc_correlation"], ["joint_gamma", "student"]))
+@pytest.mark.parametrize(
+    "name",
+    cases(["frank", "pc_correlation", "gumbel_three", "joint_gaps"], ["joint_gamma", "student"]),
+)
 def test_jax_differentiates_the_density_itself(name):
     jax = pytest.importorskip("jax")
     from pymc.sampling.jax import get_jaxified_graph
@@ -155,6 +158,14 @@ def test_jax_differentiates_the_density_itself(name):
     function = get_jaxified_graph([flat], [logp])
     gradient = jax.jit(jax.grad(lambda x: function(x)[0]))(point)
     np.testing.assert_allclose(gradient, slopes, rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", cases(["gumbel_three", "joint_gaps"], []))
+def test_the_gradient_survives_the_rewrites_that_nutpie_runs_first(name):
+    flat, logp, point, _, slopes = density_and_gradient(name)
+    gradient = pt.grad(pm.pytensorf.rewrite_pregrad(logp), flat)
+    found = pytensor.function([flat], gradient, mode="FAST_COMPILE")(point)
+    np.testing.assert_allclose(found, slopes, rtol=1e-6, atol=1e-7)
 
 
 def sample(model, sampler, draws):

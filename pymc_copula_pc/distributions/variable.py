@@ -9,7 +9,6 @@ import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import SymbolicRandomVariable
 from pymc.distributions.shape_utils import implicit_size_from_params, rv_size_is_none
-from pytensor.gradient import disconnected_grad
 from pytensor.graph.basic import Variable
 from pytensor.tensor.random.utils import normalize_size_param
 
@@ -19,6 +18,7 @@ from pymc_copula_pc.families.entries import can_hold
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import is_data
+from pymc_copula_pc.numerics.markers import held
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 
@@ -114,4 +114,4 @@ def vary_lone_rows(rows: Tensor, value: Tensor, params: Sequence[tuple[Tensor, i
         return rows
     phase = 1e6 * sum(pt.arctan(x).mean() for x in sampled)
     scale = 5e-13 * pt.clip(abs(rows), 1.0, 1e3)
-    return rows + disconnected_grad(lone * scale * (phase - pt.floor(phase) - 0.5))
+    return rows + held(lone * scale * (phase - pt.floor(phase) - 0.5))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pytensor
 import pytensor.tensor as pt
 import scipy
 
@@ -17,6 +16,7 @@ from pymc_copula_pc.families.family import Family
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import LOG_ZERO, Point
 from pymc_copula_pc.numerics.logspace import log_add, log_subtract, log_sum
+from pymc_copula_pc.numerics.markers import held
 from pymc_copula_pc.numerics.roots import bisect
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
@@ -159,7 +159,7 @@ def log_power_series(coefficients: Tensor, log_x: Tensor) -> Tensor:
     """log Σ aⱼ xʲ along the last axis, for aⱼ ≥ 0. A zero coefficient keeps its gradient."""
     powers = log_x[..., None] * pt.arange(coefficients.shape[-1])
     sizes = pt.switch(coefficients > 0, pt.log(coefficients) + powers, -np.inf)
-    shift = pytensor.gradient.disconnected_grad(sizes.max(axis=-1))
+    shift = held(sizes.max(axis=-1))
     terms = coefficients * pt.exp(pt.minimum(powers - shift[..., None], 700.0))
     return shift + pt.log(terms.sum(axis=-1))
 

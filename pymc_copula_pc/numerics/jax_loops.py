@@ -51,7 +51,7 @@ def _linearised(value: Any, inputs: Any, partials: Any) -> Any:
 def _tangent(primals: Any, tangents: Any) -> Any:
     value, _, partials = primals
     terms = (slope * change for slope, change in zip(partials, tangents[1], strict=True))
-    return _linearised(*primals), jnp.broadcast_to(sum(terms), jnp.shape(value))
+    return _linearised(*primals), sum(terms, jnp.zeros_like(value))
 
 
 @jax_funcify.register(Linearised)

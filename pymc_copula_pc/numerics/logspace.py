@@ -5,9 +5,9 @@ the branch that a switch does not take is fed a harmless argument, because its g
 """
 
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from pymc_copula_pc.numerics.kernels import packed, special
+from pymc_copula_pc.numerics.markers import held
 from pymc_copula_pc.numerics.tensors import Tensor, magnitude, polynomial
 
 # Below this a short series is exact, and above it a quotient's gradient is good to 1e-12.
@@ -23,8 +23,8 @@ def log_add(a: Tensor, b: Tensor) -> Tensor:
 
 
 def log_sum(x: Tensor) -> Tensor:
-    """log Σ eˣ along the last axis, with a gradient that survives terms of any size."""
-    shift = disconnected_grad(x.max(axis=-1))
+    """log Σ eˣ along the last axis. ``pt.logsumexp`` is stable only once it has been compiled."""
+    shift = held(x.max(axis=-1))
     return shift + pt.log(pt.exp(x - shift[..., None]).sum(axis=-1))
 
 

@@ -95,6 +95,15 @@ def with_derivatives(
     return Derivatives(rule, len(inputs))(value, *inputs, *extras)
 
 
+def held(value: Tensor) -> Tensor:
+    """A value with no gradient. nutpie and JAX drop PyTensor's own mark before they take one."""
+    return with_derivatives(value, [], _no_partials)
+
+
+def _no_partials(value: Tensor) -> list[Tensor]:
+    return []
+
+
 @_vectorize_node.register(Derivatives)
 def _vectorize_derivatives(op: Derivatives, node: Apply, *batched: Tensor) -> list[Tensor]:
     ndim = node.outputs[0].ndim

@@ -15,12 +15,13 @@ from pymc_copula_pc.families.rows import Take
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import Batched, make_batches, take
 from pymc_copula_pc.structure.cascade_draws import CascadeSampler, flatten_entry
 from pymc_copula_pc.structure.cascade_grids import weigh_product_grid, weigh_tree_grid
 from pymc_copula_pc.structure.grids import TREE, VINE, Plan
-from pymc_copula_pc.structure.rows import count_incomplete, draw_with, log_sum, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, draw_with, stack_entries
 from pymc_copula_pc.structure.vine import Edge
 from pymc_copula_pc.structure.wiring import Link, Pool, Wiring, unrotate
 

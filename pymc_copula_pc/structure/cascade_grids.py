@@ -14,9 +14,9 @@ import pytensor.tensor as pt
 from pymc_copula_pc.families.entries import Entry, can_hold
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.grids import product_grid, tree_grid
-from pymc_copula_pc.structure.rows import log_sum
 from pymc_copula_pc.structure.wiring import Link, Value
 
 if TYPE_CHECKING:

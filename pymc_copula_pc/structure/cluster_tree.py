@@ -16,12 +16,13 @@ from pymc_copula_pc.families.rows import Take
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.evaluate import Program
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 from pymc_copula_pc.structure.batches import Batched, make_batches
 from pymc_copula_pc.structure.cascade import Cascade
 from pymc_copula_pc.structure.grids import CLUSTERS, product_grid
 from pymc_copula_pc.structure.junction_tree import JunctionTree, Step
-from pymc_copula_pc.structure.rows import count_incomplete, log_sum, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, stack_entries
 from pymc_copula_pc.structure.vine import Edge
 
 _PROBES = 12

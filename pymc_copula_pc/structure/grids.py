@@ -19,8 +19,8 @@ from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
 from pymc_copula_pc.numerics.folding import is_data
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
-from pymc_copula_pc.structure.rows import log_sum
 
 # Rows times grid points times pairs.
 MAX_TERMS = 20_000_000

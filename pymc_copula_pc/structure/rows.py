@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from pymc_copula_pc.data import Array
 from pymc_copula_pc.families.entries import Entry, can_hold
@@ -48,9 +47,3 @@ def pick(rng: np.random.Generator, log_weights: Array) -> np.ndarray:
     """An index along the last axis, in proportion to its weight."""
     totals = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True)).cumsum(axis=-1)
     return (totals <= rng.random(totals[..., -1:].shape) * totals[..., -1:]).sum(axis=-1)
-
-
-def log_sum(x: Tensor, axis: int = -1) -> Tensor:
-    """log Σ eˣ. ``pt.logsumexp`` is stable only once it has been compiled."""
-    top = disconnected_grad(x.max(axis=axis, keepdims=True))
-    return pt.log(pt.exp(x - top).sum(axis=axis)) + top.squeeze(axis)

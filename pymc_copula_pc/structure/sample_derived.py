@@ -14,10 +14,11 @@ from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import LOG_ZERO, Point
 from pymc_copula_pc.numerics.evaluate import evaluate
 from pymc_copula_pc.numerics.folding import is_data
+from pymc_copula_pc.numerics.logspace import log_sum
 from pymc_copula_pc.numerics.tensors import Tensor
 from pymc_copula_pc.structure.binning import Integers
 from pymc_copula_pc.structure.cells import CellTable, TreeTables
-from pymc_copula_pc.structure.rows import count_incomplete, draw_with, log_sum, pick, stack_entries
+from pymc_copula_pc.structure.rows import count_incomplete, draw_with, pick, stack_entries
 
 # With intervals or gaps: rows times the cells that each is summed over, times their columns.
 MAX_TERMS = 100_000_000

@@ -77,7 +77,8 @@ def test_moderate_ties_are_refused_where_they_add_up(rows, columns):
     x = np.maximum(np.random.default_rng(0).random((rows, columns)), 0.27)
     with pytest.raises(ValueError, match="Fit the raw values with Joint"):
         cp.independence_test(cp.pseudo_observations(x), cp.ClaytonCopula, n=columns)
-    assert cp.independence_test(cp.pseudo_observations(np.random.default_rng(0).integers(12, size=(200, 3))), n=3).log_bf01 > -3
+    mild = cp.pseudo_observations(np.random.default_rng(0).integers(12, size=(200, 3)))
+    assert cp.independence_test(mild, n=3).log_bf01 > -3
 
 
 def test_a_density_refuses_wide_ties():
