@@ -1,5 +1,7 @@
 """Ties among ranks. A mid-rank that many rows share is not a uniform value, but an interval."""
 
+from typing import Any
+
 import numpy as np
 import scipy
 
@@ -16,7 +18,7 @@ def has_wide_ties(u: Array) -> bool:
     return bool((ordered[..., least - 1 :, :] == ordered[..., : 1 - least, :]).any())
 
 
-def _least(rows: Array) -> Array:
+def _least(rows: Any) -> Array:
     return np.maximum(_LEAST_ROWS, np.ceil(_LEAST_SHARE * rows)).astype(int)
 
 

@@ -178,9 +178,10 @@ def _interpolate(
         low, high = _hull(fine, posterior >= floor[:, None])
         low, high = np.maximum(low, start_at), np.minimum(high, stop_at)
 
-        # What one float's step in the parameter does to the likelihood.
-        jumps = prior.chart.resolution(z[:, :-1], z[:, 1:]) * abs(np.diff(values) / np.diff(z))
-        noise = 1e-14 * abs(values).max(axis=1) + 10 * jumps.max(axis=1)
+        # Two bounds on what one float's step in the parameter does to the likelihood.
+        overall = prior.chart.resolution(low, high) * np.ptp(values, axis=1) / width
+        local = prior.chart.resolution(z[:, :-1], z[:, 1:]) * abs(np.diff(values) / np.diff(z))
+        noise = 1e-14 * abs(values).max(axis=1) + 10 * np.minimum(overall, local.max(axis=1))
         slack = np.exp(np.clip(best[owner] - peak, 0, 10) / 2)
         done = (error < tolerance * slack + noise) & (high - low > width / 6)
         found.append((owner[done], panels.take(done), low[done], high[done]))
