@@ -18,9 +18,10 @@ from pymc_copula_pc.numerics.tensors import Tensor
 # z = _BEND sinh(y / _BEND) is close to y wherever data put a posterior. Beyond that it turns the
 # prior's tail, which is heavier than Cauchy's, into an exponential one.
 _BEND = 6.0
-# On a one-sided domain y = (_KNEE softplus x)². A logarithm would turn the upper end of a posterior
-# that touches independence into a wall, at which NUTS diverges.
-_KNEE = 0.05
+# On a one-sided domain y = (_KNEE softplus(_PACE x))². A logarithm would turn the upper end of a
+# posterior that touches independence into a wall, at which NUTS diverges. _PACE keeps posteriors
+# within a few units of the start, which is as far as ADVI travels by default.
+_KNEE, _PACE = 0.05, 8.0
 
 
 class _Located(Marker):
@@ -60,7 +61,7 @@ class PCTransform(Transform):
         law, domain = self.parts(*inputs[2:])
         y = _BEND * pt.arcsinh(domain.coordinate(value) / _BEND)
         if domain.one_sided:
-            return log_expm1(pt.log(y) / 2 - np.log(_KNEE))
+            return log_expm1(pt.log(y) / 2 - np.log(_KNEE)) / _PACE
         if isinstance(law, Hierarchical):
             return y * _spread(pt.log(pt.maximum(abs(y), 1e-100)), *_spike(law))[0]
         return y * pt.exp(_log_squeeze(law))
@@ -79,8 +80,9 @@ class PCTransform(Transform):
 def _unfold(x: Tensor, law: Law, domain: Domain) -> tuple[Tensor, Tensor]:
     """z, and log dz/dx."""
     if domain.one_sided:
+        x = _PACE * x
         y = (_KNEE * pt.softplus(x)) ** 2
-        log_slope = np.log(2 * _KNEE**2) + log_softplus(x) - pt.softplus(-x)
+        log_slope = np.log(2 * _PACE * _KNEE**2) + log_softplus(x) - pt.softplus(-x)
     elif isinstance(law, Hierarchical):
         log_x = pt.log(pt.maximum(abs(x), 1e-100))
         log_y = find_root(_spread_equation, log_x, log_x, *_spike(law))

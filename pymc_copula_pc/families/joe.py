@@ -16,6 +16,7 @@ from pymc_copula_pc.families.archimedean import (
 from pymc_copula_pc.families.domains import Unbounded
 from pymc_copula_pc.families.gumbel import Gumbel
 from pymc_copula_pc.families.increments import log_rise, log_secant_ratio
+from pymc_copula_pc.families.pair import Pair
 from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics.logspace import (
@@ -26,6 +27,8 @@ from pymc_copula_pc.numerics.logspace import (
     log_subtract,
 )
 from pymc_copula_pc.numerics.tensors import Tensor, as_float, ordered, polynomial
+
+_STEEP = np.float64(1e10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,14 @@ class Joe(ArchimedeanFamily):
         # At δ = 1 only the first term is left, and log_plus keeps the gradient of the second.
         deficit = (self.delta - 1) / self.delta
         return Point.from_loglog(log_stretch + log_plus(base - log_stretch, deficit))
+
+    def inverse_conditional(self, w: Point, given: Point) -> Point:
+        # Beyond _STEEP the root is too sharp to find, and log((1 − v) / (1 − u)) shrinks as 1/δ.
+        solved = pt.minimum(self.delta, _STEEP)
+        v = Pair.inverse_conditional(Joe(solved), w, given)
+        log_sf = given.log_sf + (v.log_sf - given.log_sf) * solved / self.delta
+        steep = self.delta > _STEEP
+        return Point.where(steep, Point(pt.log1mexp(pt.switch(steep, log_sf, -1.0)), log_sf), v)
 
     def log_box(self, a: Interval, b: Interval) -> Tensor:
         p, q = (Interval.between(self._power(x.upper), self._power(x.lower)) for x in (a, b))

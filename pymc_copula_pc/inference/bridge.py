@@ -128,6 +128,12 @@ def _unconstrained(posterior: Any, model: pm.Model) -> Array:
     rvs = model.free_RVs
     if missing := [rv.name for rv in rvs if rv.name not in posterior]:
         raise ValueError(f"The draws lack the model's variables {missing}.")
+    for name, x in posterior.data_vars.items():
+        if name in model.named_vars and is_data(model[name]) and (x != x.isel(draw=0)).any():
+            raise ValueError(
+                f"{name!r} is fixed in this model but varies in the draws, so they come from "
+                "another model. Sample this one."
+            )
     transforms = [model.rvs_to_transforms[rv] for rv in rvs]
     values = [
         rv if transform is None else transform.forward(rv, *rv.owner.inputs)
@@ -145,12 +151,19 @@ def _unconstrained(posterior: Any, model: pm.Model) -> Array:
 
 def _check_draws(draws: Array) -> None:
     coordinates = np.moveaxis(draws, 2, 0)
+    at_ends = max((x == end).sum() for x in coordinates for end in (x.min(), x.max()))
     ess = np.min([_arviz().ess(x) for x in coordinates])
     needed = max(_LEAST_ESS, 4 * len(coordinates))
     if not ess >= needed:
         raise ValueError(
             f"Too few effective draws for bridge sampling: {ess:.0f}, where {needed} are needed. "
             "Sample for longer."
+        )
+    if at_ends > max(20, 0.02 * coordinates[0].size):
+        raise ValueError(
+            f"{at_ends} draws of a variable have rounded to the end of its range, as ρ does when "
+            "the data allow perfect dependence. Bridge sampling would miss that mass. Use a prior "
+            "with a tail statement, or pm.sample_smc."
         )
     if len(draws) > 1 and (rhat := np.max([_arviz().rhat(x) for x in coordinates])) > _WORST_RHAT:
         raise ValueError(f"The chains have not converged: R-hat is {rhat:.2f}. Sample for longer.")

@@ -194,3 +194,11 @@ def test_groups_under_one_theta_go_through_the_usual_workflow():
     draws = new.predictions["u"].values.reshape(-1, 2)
     assert len(draws) == 9000
     assert np.corrcoef(draws.T)[0, 1] > 0.65
+
+
+@pytest.mark.parametrize(
+    "family", [cp.FrankCopula, cp.ClaytonCopula, cp.GumbelCopula, cp.JoeCopula]
+)
+def test_spearman_rho_is_one_as_far_as_the_prior_reaches(family):
+    rho = evaluate(cp.spearman_rho(family.dist(10.0 ** np.array([9, 11, 16, 17, 20, 26, 100]))))
+    np.testing.assert_allclose(rho, 1, rtol=1e-7)

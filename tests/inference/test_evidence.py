@@ -123,3 +123,28 @@ def test_draws_from_other_data_are_refused():
         cp.log_evidence(fit, copula_model(cp.GaussianCopula, FIVE_ROWS))
     with pytest.raises(TypeError, match="pass log_evidence"):
         cp.bayes_factor(0.0, fit)
+
+
+def test_draws_of_the_full_model_are_refused_for_its_null():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("a") + pm.Normal("b"), observed=1.0)
+    a, b = np.random.default_rng(0).normal(size=(2, 2, 500))
+    with pytest.raises(ValueError, match="'b' is fixed in this model"):
+        cp.log_evidence(as_fit(a=a, b=b), pm.do(model, {"b": 0.0}))
+
+
+def test_draws_that_round_to_a_bound_are_refused():
+    with pm.Model() as model:
+        cp.PCCorrelation("rho")
+    with pytest.raises(ValueError, match="rounded to the end of its range"):
+        cp.log_evidence(as_fit(rho=sample(cp.PCCorrelation.dist(size=(2, 500)))), model)
+
+
+@pytest.mark.slow
+def test_advi_reaches_the_posterior_of_a_one_sided_parameter():
+    u = sample(cp.GumbelCopula.dist(tau=0.5, size=200))
+    with pm.Model():
+        cp.GumbelCopula("u", cp.PCPrior("delta", cp.GumbelCopula), observed=u)
+        draws = pm.fit(random_seed=1, progressbar=False).sample(1000, random_seed=1).posterior
+    exact = cp.exact_posterior(u, cp.GumbelCopula)
+    assert draws["delta"].mean().item() == pytest.approx(exact.mean, abs=exact.sd)
