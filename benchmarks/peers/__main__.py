@@ -130,7 +130,8 @@ def main() -> None:
     jobs = [JOBS[name] for name in args.jobs or JOBS]
     agree = compare_sampling(jobs, args.tools, args.rows) if args.rows else True
     if args.gradient_rows:
-        compare_gradients(jobs, args.tools, args.gradient_rows)
+        with_rows = [job for job in jobs if job.name != "empty"]
+        compare_gradients(with_rows, args.tools, args.gradient_rows)
     if not agree:
         sys.exit("Some posteriors disagree, so their times were not compared.")
 
