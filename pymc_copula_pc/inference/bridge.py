@@ -170,7 +170,8 @@ def _check_draws(draws: Array) -> None:
 
 
 def _compile(model: pm.Model) -> Any:
-    [log_density], point = join_nonshared_inputs(
-        model.initial_point(), [model.logp()], [model.rvs_to_values[rv] for rv in model.free_RVs]
-    )
+    # After posterior predictive sampling, PyMC 5.28 lists each observed variable twice.
+    terms = list(dict.fromkeys(model.basic_RVs + model.potentials))
+    values = [model.rvs_to_values[rv] for rv in model.free_RVs]
+    [log_density], point = join_nonshared_inputs(model.initial_point(), [model.logp(terms)], values)
     return pm.compile([point], log_density)

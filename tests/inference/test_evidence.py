@@ -1,5 +1,6 @@
 """NUTS, SMC and bridge sampling against quadrature and closed forms."""
 
+import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
@@ -61,6 +62,26 @@ def test_smc_counts_the_mass_that_rounds_to_a_bound(family):
     other.observed_data["u"] = other.observed_data["u"] / 2
     with pytest.raises(ValueError, match="different data"):
         cp.bayes_factor(idata, other)
+
+
+def test_a_fit_that_was_checked_saved_and_reopened_keeps_its_answers(tmp_path):
+    y = np.array([[0.4, 1.1], [np.nan, -0.3], [-1.2, -0.8], [0.9, 0.2], [0.1, np.nan]])
+    with pm.Model() as model:
+        margins = [pm.Normal.dist(pm.Normal("mu"), 1), pm.Normal.dist(0, 1)]
+        cp.Joint("y", cp.GaussianCopula.dist(0.6), margins, observed=y)
+        fit = pm.sample(500, tune=300, **QUIET)
+        pm.sample_posterior_predictive(fit, extend_inferencedata=True, progressbar=False)
+    fit.to_netcdf(tmp_path / "fit.nc")
+    reopened = az.from_netcdf(tmp_path / "fit.nc")
+
+    covariance = np.kron(np.eye(5), [[1, 0.6], [0.6, 1]]) + np.kron(
+        np.ones((5, 5)), np.diag([1, 0])
+    )
+    known = ~np.isnan(y.ravel())
+    truth = stats.multivariate_normal(cov=covariance[known][:, known]).logpdf(y.ravel()[known])
+    assert cp.log_evidence(reopened, model, random_seed=1).value == pytest.approx(truth, abs=0.02)
+    before, after = (cp.exceedance(x, "y", [1.0, 1.0], model=model) for x in (fit, reopened))
+    xr.testing.assert_identical(before, after)
 
 
 def test_ragged_smc_statistics_are_pooled():
