@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pymc as pm
+import pytensor
 import pytest
 import xarray as xr
 from scipy import stats
@@ -78,6 +79,22 @@ def test_loo_takes_rows_that_no_parameter_reaches(raw):
     elpd = loo.loo_i if az.__version__ < "1" else loo.elpd_i
     np.testing.assert_allclose(elpd, -np.log(np.exp(-pointwise[0]).mean(axis=0)), atol=1e-3)
     assert (loo.pareto_k[-2:] < 0.5).all()
+
+
+def test_the_rows_of_a_regression_with_gaps_compile_with_no_failed_rewrite():
+    rng = np.random.default_rng(0)
+    y = np.column_stack([rng.lognormal(size=20), rng.poisson(3, 20)])
+    y[::10, 1] = np.nan
+    age = np.linspace(-1, 1, 20)
+    with pm.Model() as model:
+        mu = pm.Normal("intercept") + pm.Normal("slope") * pm.Data("age", age)
+        margins = [pm.LogNormal.dist(mu, pm.Flat("sigma")), pm.Poisson.dist(pm.Flat("rate"))]
+        cp.Joint("y", cp.FrankCopula.dist(pm.Flat("delta")), margins, observed=y)
+    with pytensor.config.change_flags(on_opt_error="raise"):
+        rows = model.compile_logp(model["y"], sum=False)
+    [found] = rows({"intercept": 0.0, "slope": 0.5, "sigma": 1.0, "rate": 3.0, "delta": 2.0})
+    lone = stats.lognorm.logpdf(y[::10, 0], 1, scale=np.exp(age[::10] / 2))
+    np.testing.assert_allclose(found[::10], lone, rtol=1e-11)
 
 
 def no_cdf():
