@@ -1,4 +1,4 @@
-# Each Python gets its own environment: make test PYTHON=python3.12
+# Each Python gets its own environment: make test PYTHON=python3.15
 PYTHON ?= python3
 VENV ?= .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 BIN = $(VENV)/bin

@@ -1,14 +1,14 @@
 #!/bin/sh
 # Installs the peers that the benchmarks compare with. None is a dependency of the package.
-#   PYTHON       the interpreter to install into, 3.12 or later (default: python)
+#   PYTHON       the interpreter to install into, 3.12 to 3.14, as nutpie needs (default: python)
 #   BENCH_BUILD  where CmdStan and its programs go (default: build/ in the repository)
 set -eu
 
 python=${PYTHON:-python}
 build=${BENCH_BUILD:-$(cd "$(dirname "$0")/.." && pwd)/build}
 
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then
-    echo "The peers need Python 3.12 or later. Set PYTHON to such an interpreter." >&2
+if ! "$python" -c 'import sys; sys.exit(not (3, 12) <= sys.version_info < (3, 15))'; then
+    echo "The peers need Python 3.12 to 3.14. Set PYTHON to such an interpreter." >&2
     exit 1
 fi
 
