@@ -112,7 +112,7 @@ def vary_lone_rows(rows: Tensor, value: Tensor, params: Sequence[tuple[Tensor, i
     sampled = [x for x, _ in params if not is_data(x)]
     if not (sampled and is_data(lone) and can_hold(lone)):
         return rows
-    # Joined first: PyTensor 2.38 logs an error when it fuses a term a parameter with the rows.
+    # One vector: separate terms get fused with the rows, and PyTensor 2.38 then logs an error.
     phase = 1e6 * pt.arctan(pt.concatenate([x.ravel() for x in sampled])).sum()
     scale = 5e-13 * pt.clip(abs(rows), 1.0, 1e3)
     return rows + held(lone * scale * (phase - pt.floor(phase) - 0.5))
