@@ -13,8 +13,8 @@ def softplus(x: Any, xp: Any = pt) -> Any:
     return xp.maximum(x, 0) + xp.log1p(xp.exp(-abs(x)))
 
 
-def log1mexp(x: Any, xp: Any = pt) -> Any:
-    return xp.where(x < -np.log(2), xp.log1p(-xp.exp(x)), xp.log(-xp.expm1(x)))
+def log1mexp(x: Any) -> Any:
+    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
 
 
 def sigmoid(x: Any) -> Any:

@@ -137,7 +137,7 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Switch: np.where,
     ps.Clip: np.clip,
     ps.Reciprocal: lambda x: np.divide(1.0, x),
-    Log1mexp: partial(elementary.log1mexp, xp=np),
+    Log1mexp: elementary.log1mexp,
     Softplus: partial(elementary.softplus, xp=np),
 }
 

@@ -13,7 +13,6 @@ from scipy import special
 
 from pymc_copula_pc.numerics.evaluate import Program
 from pymc_copula_pc.numerics.kernels import fuse, iterate
-from pymc_copula_pc.numerics.tensors import polynomial
 
 RNG = np.random.default_rng(0)
 SIZES = np.concatenate([10 ** RNG.uniform(-300, 300, 200), 10 ** RNG.uniform(-3, 2.8, 500)])
@@ -33,8 +32,13 @@ FUNCTIONS = {
     pt.floor: np.floor,
     pt.sigmoid: special.expit,
     pt.softplus: lambda x: np.logaddexp(0, x),
+    pt.log1mexp: np.vectorize(lambda x: float(log1mexp(mp.mpf(x)))),
     pt.erfc: np.vectorize(lambda x: float(mp.erfc(np.clip(x, -50, 50)))),
 }
+
+
+def log1mexp(x):
+    return np.nan if not x <= 0 else mp.log1p(-mp.exp(x)) if x < -1 else mp.log(-mp.expm1(x))
 
 
 def same(x):
@@ -42,7 +46,7 @@ def same(x):
 
 
 def swept(inputs, outputs):
-    function = pytensor.function(inputs, outputs, mode="NUMBA")
+    function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
     assert "Sweep" in {str(node.op) for node in function.maker.fgraph.apply_nodes}
     return function
 
@@ -132,11 +136,48 @@ def test_a_graph_that_does_not_use_the_package_is_left_alone():
     assert "Sweep" not in {str(node.op) for node in function.maker.fgraph.apply_nodes}
 
 
-@pytest.mark.parametrize("degree", [4, 11])
-def test_a_polynomial_takes_few_instructions(degree):
-    x, scale, terms = pt.dvector(), pt.dscalar(), RNG.normal(size=degree + 1)
-    value = fuse(lambda x, scale: polynomial(x, terms) * x + scale, x, scale)
-    function, at = swept([x, scale], value), RNG.uniform(-1, 1, 450)
-    np.testing.assert_allclose(function(at, 3), np.polyval([*terms[::-1], 3], at), atol=1e-14)
-    (code,) = (x.inputs[0].data for x in function.maker.fgraph.apply_nodes if str(x.op) == "Sweep")
-    assert len(code) - code[0, 1] <= 5 + degree / 2
+def sweep_code(function):
+    return "".join(x.op.code for x in function.maker.fgraph.apply_nodes if str(x.op) == "Sweep")
+
+
+def test_other_numbers_give_the_same_code():
+    x = pt.dvector()
+    first, second = (swept([x], fuse(pt.exp, x) * scale) for scale in (1.7, 2.9))
+    assert sweep_code(first) == sweep_code(second)
+    np.testing.assert_allclose(second([0, 1]), 2.9 * np.exp([0, 1]), rtol=1e-15)
+
+
+def count_up(n, end):
+    return [n + 1, n + 1 >= end]
+
+
+def test_a_loop_in_a_branch_leaves_the_other_rows_alone():
+    x = pt.dvector()
+    (steps,) = iterate(count_up, [0], [x], 1e18)
+    function = swept([x], pt.switch(x < 100, steps, -1.0))
+    np.testing.assert_array_equal(function([2.5, np.inf, 7, np.nan]), [3, -1, 7, -1])
+
+
+def random_formula(rng, values):
+    """Nested switches that share conditions and terms, as a density and its gradient do."""
+    conditions = [values[0] > 0]
+    for _ in range(40):
+        a, b = (values[-1 - min(rng.geometric(0.25) - 1, len(values) - 1)] for _ in range(2))
+        conditions.append(a < rng.uniform(-1, 1))
+        c = conditions[rng.integers(1 + len(conditions) // 3)]
+        choices = [a + b, a * b, a - b, a / (1 + b * b), pt.exp(-abs(a)), pt.log1p(b * b)]
+        choices += [pt.switch(c, a, b), pt.switch(~c, a, b), pt.switch(c, a, 0.0)]
+        choices += [iterate(count_up, [a], [pt.tanh(b)], 3)[0] * 0.25]
+        values.append(choices[rng.integers(len(choices))])
+    return values[-5:]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_branches_changes_no_result(seed):
+    rng, inputs = np.random.default_rng(seed), [pt.dvector(), pt.dscalar(), pt.dvector()]
+    outputs = [x for _ in range(3) for x in random_formula(rng, [fuse(same, x) for x in inputs])]
+    # Long runs of rows take one branch, and the rest are mixed.
+    args = np.linspace(-2, 2, 333), 0.3, np.r_[np.linspace(2, -2, 200), rng.normal(size=133)]
+    expected = Program(inputs, outputs)(*args)
+    for found, exact in zip(swept(inputs, outputs)(*args), expected, strict=True):
+        np.testing.assert_allclose(found, exact, rtol=1e-11, atol=1e-13)

@@ -1,6 +1,6 @@
-"""The translation of scalar operations into instructions."""
+"""The translation of scalar operations into lines, each of which computes one value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -10,13 +10,11 @@ from pytensor.graph.basic import Constant, Variable
 from pytensor.scalar.loop import ScalarLoop
 
 from pymc_copula_pc.numerics.kernels import composite
-from pymc_copula_pc.numerics.sweep.instructions import DTYPES, IN_OTHER_TERMS, STEPS, Step
+from pymc_copula_pc.numerics.sweep.instructions import IN_OTHER_TERMS, STEPS, Step
 
 
 class Line(NamedTuple):
-    """A step of None is a loop's own variable."""
-
-    step: Step | None
+    step: Step
     operands: tuple[int, ...]
     details: tuple[Any, ...]
 
@@ -34,47 +32,60 @@ class Assembler:
     def __init__(self) -> None:
         self._numbers: dict[Line, int] = {}
         self.lines: list[Line] = []
-        self.constants: list[float] = []
         self.bodies: dict[int, Body] = {}
         self.results: list[int] = []
-        # Values that are the same in every block.
+        # Values that are the same in every row.
         self.fixed: set[int] = set()
         self._known: dict[int, float] = {}
-        self._negatives: dict[int, int] = {}
+        # The first value that is known to equal each one but for its sign.
+        self._twins: dict[int, int] = {}
+        self._sizes: dict[tuple[Any, ...], int] = {}
 
-    def _emit(self, step: Step | None, operands: Sequence[int], *details: Any) -> int:
+    def _emit(
+        self, step: Step, operands: Sequence[int], *details: Any, varies: bool = False
+    ) -> int:
         line = Line(step, tuple(operands), details)
         if line not in self._numbers:
-            if step and step >= Step.COPY and self.fixed.issuperset(operands):
+            if self.fixed.issuperset(operands) and not varies:
                 self.fixed.add(len(self.lines))
             self._numbers[line] = len(self.lines)
             self.lines.append(line)
+            self._find_twin(self._numbers[line])
         return self._numbers[line]
+
+    def _find_twin(self, value: int) -> None:
+        """Both tails of a symmetric law share their work once |−x| is known to be |x|."""
+        step, operands, _ = self.lines[value]
+        twins = [self._twins[x] for x in operands]
+        self._twins[value] = value
+        if step is Step.SUBTRACT:
+            self._twins[value] = self._sizes.setdefault((step, *sorted(operands)), value)
+        elif step is Step.MULTIPLY and -1 in (known := [*map(self._known.get, operands)]):
+            self._twins[value] = twins[1 - known.index(-1)]
+        elif step in (Step.MULTIPLY, Step.DIVIDE, Step.SWITCH):
+            key = sorted(twins) if step is Step.MULTIPLY else twins
+            self._twins[value] = self._sizes.setdefault((step, *key), value)
+        elif step is Step.ABS:
+            self._twins[value] = twins[0]
 
     def constant(self, number: Any) -> int:
         number = float(np.ravel(number)[0])
-        if number not in self.constants:
-            self.constants.append(number)
-        value = self._emit(Step.CONSTANT, [], self.constants.index(number))
+        value = self._emit(Step.CONSTANT, [], number)
         self._known[value] = number
-        self.fixed.add(value)
         return value
 
-    def element(self, position: int, dtype: str, index: int) -> int:
-        value = self._emit(Step.ELEMENT, [], position, DTYPES.index(dtype), index)
-        self.fixed.add(value)
-        return value
+    def element(self, position: int, dtype: str, index: int | None) -> int:
+        """An index of None stands for the only element of an array."""
+        return self._emit(Step.ELEMENT, [], position, dtype, index)
 
     def load(self, position: int, dtype: str, broadcastable: Sequence[bool]) -> int:
-        varying = sum(1 << axis for axis, flat in enumerate(broadcastable) if not flat)
-        value = self._emit(Step.LOAD, [], position, DTYPES.index(dtype), varying)
-        if not varying:
-            self.fixed.add(value)
-        return value
+        axes = tuple(axis for axis, flat in enumerate(broadcastable) if not flat)
+        if not axes:
+            return self.element(position, dtype, None)
+        return self._emit(Step.LOAD, [], position, dtype, axes, varies=True)
 
-    def store(self, value: int, position: int, dtype: str, is_total: bool) -> None:
-        step = Step.TOTAL if is_total else Step.STORE
-        self.results.append(self._emit(step, [value], position, DTYPES.index(dtype)))
+    def store(self, step: Step, value: int, position: int, dtype: str) -> None:
+        self.results.append(self._emit(step, [value], position, dtype, varies=step is not Step.SET))
 
     def apply(self, op: ps.ScalarOp, args: Sequence[int]) -> list[int]:
         """The values of a supported operation."""
@@ -93,23 +104,52 @@ class Assembler:
         if step is Step.MULTIPLY:
             return [reduce(self._multiply, args)]
         if step is Step.ADD:
-            return [reduce(lambda *pair: self._emit(step, sorted(pair)), args)]
+            return [reduce(self._add, args)]
+        if step is Step.DIVIDE:
+            return [self._divide(*args)]
+        if step is Step.SWITCH:
+            return [self._switch(*args)]
         if step is Step.ABS:
-            args = [self._negatives.get(args[0], args[0])]
+            args = [self._twins[args[0]]]
         return [self._emit(step, args)]
 
+    def _switch(self, condition: int, yes: int, no: int) -> int:
+        if self.lines[condition].step is Step.NOT:
+            return self._switch(self.lines[condition].operands[0], no, yes)
+        if condition in self._known:
+            return yes if self._known[condition] else no
+        return yes if yes == no else self._emit(Step.SWITCH, [condition, yes, no])
+
+    def _gate(self, x: int) -> tuple[int, ...]:
+        """The operands of a switch with a branch of 0, which is how a gradient enters a branch."""
+        step, operands, _ = self.lines[x]
+        is_gate = step is Step.SWITCH and 0 in map(self._known.get, operands[1:])
+        return operands if is_gate and x not in self.fixed else ()
+
+    def _inside(self, scale: Callable[[int, int], int], gate: int, factor: int) -> int:
+        """Scale a gate from within, so that the factor is skipped along with the branch."""
+        condition, *branches = self._gate(gate)
+        scaled = (x if self._known.get(x) == 0 else scale(x, factor) for x in branches)
+        return self._switch(condition, *scaled)
+
+    def _add(self, x: int, y: int) -> int:
+        if 0 in (self._known.get(x), self._known.get(y)):
+            return y if self._known.get(x) == 0 else x
+        if (a := self._gate(x)) and (b := self._gate(y)) and a[0] == b[0]:
+            return self._switch(a[0], *map(self._add, a[1:], b[1:]))
+        return self._emit(Step.ADD, sorted([x, y]))
+
     def _multiply(self, x: int, y: int) -> int:
-        """Both tails of a symmetric law share their work once |−x| is known to be |x|."""
-        if self._known.get(x) in (1, -1):
-            x, y = y, x
-        if self._known.get(y) == 1:
-            return x
-        if self._known.get(y) == -1 and x in self._negatives:
-            return self._negatives[x]
-        product = self._emit(Step.MULTIPLY, sorted([x, y]))
-        if self._known.get(y) == -1:
-            self._negatives[product] = x
-        return product
+        if 1 in (self._known.get(x), self._known.get(y)):
+            return y if self._known.get(x) == 1 else x
+        if self._gate(x) or self._gate(y):
+            return self._inside(self._multiply, *((x, y) if self._gate(x) else (y, x)))
+        return self._emit(Step.MULTIPLY, sorted([x, y]))
+
+    def _divide(self, x: int, y: int) -> int:
+        return (
+            self._inside(self._divide, x, y) if self._gate(x) else self._emit(Step.DIVIDE, [x, y])
+        )
 
     def _inline(self, op: ps.Composite | ScalarLoop, args: Sequence[int]) -> list[int]:
         values = dict(zip(op.fgraph.inputs, args, strict=True))
@@ -123,18 +163,21 @@ class Assembler:
         return [value(x) for x in op.fgraph.outputs]
 
     def _loop(self, op: ScalarLoop, args: Sequence[int]) -> list[int]:
-        """The final state. A fixed argument is the same in every lane, and is used as it is."""
+        """The final state. The operands are the variables' first values, then what else is used."""
         count = len(op.outputs) - 1
-        own = [i for i, x in enumerate(args) if i <= count or x not in self.fixed]
-        variables = {i: self._emit(None, [], op, i, *args) for i in own}
-        inner = [variables.get(i, x) for i, x in enumerate(args)]
-        # One state may be the next value of another, and must be read before it is overwritten.
-        outputs = [
-            self._emit(Step.COPY, [x]) if x in inner else x for x in self._inline(op, inner[1:])
-        ]
-        loop = self._emit(Step.ENTER, [args[i] for i in own], op, *args)
+        # Only what is fixed while the loop is not may be computed ahead of it.
+        ahead = self._known if self.fixed.issuperset(args) else self.fixed
+        own = [i for i, x in enumerate(args) if i <= count or x not in ahead]
+        variables = {i: self._emit(Step.VARIABLE, [], op, i, *args, varies=True) for i in own}
+        outputs = self._inline(op, [variables.get(i, x) for i, x in enumerate(args)][1:])
+        used = set(outputs)
+        for x in range(max(outputs), -1, -1):
+            if x in used and x not in self.fixed:
+                used.update(self.lines[x].operands)
+        operands = [*(args[i] for i in own), *sorted(used & self.fixed)]
+        loop = self._emit(Step.LOOP, operands, op, *args)
         self.bodies[loop] = Body(list(variables.values()), outputs)
-        return [self._emit(Step.COPY, [loop], k) for k in range(count)]
+        return [self._emit(Step.RESULT, [loop], k) for k in range(count)]
 
 
 @cache

@@ -14,10 +14,13 @@ from pytensor.tensor.subtensor import Subtensor
 
 from pymc_copula_pc.numerics.kernels import Kernel
 from pymc_copula_pc.numerics.sweep.assembler import Assembler
-from pymc_copula_pc.numerics.sweep.instructions import DTYPES, is_supported
-from pymc_copula_pc.numerics.sweep.layout import Layout
+from pymc_copula_pc.numerics.sweep.instructions import DTYPES, Step, is_supported
 from pymc_copula_pc.numerics.sweep.operation import Sweep, is_single
+from pymc_copula_pc.numerics.sweep.rows import write
 from pymc_copula_pc.numerics.tensors import Tensor
+
+# Numbers that are worth knowing when the code is written.
+_PLAIN = {0, 0.5, -0.5, 1, -1, 2, -2, 3, 4}
 
 
 def gather_sweeps(fgraph: FunctionGraph) -> None:
@@ -111,7 +114,9 @@ def _groups(
 
 def _replace(fgraph: FunctionGraph, group: Sequence[Apply]) -> None:
     members, assembler = set(group), Assembler()
-    inputs: dict[Tensor, int] = {}
+    # The first input holds the numbers, so that other data give the same code.
+    inputs: dict[Tensor | None, int] = {None: 0}
+    numbers: dict[float, int] = {}
     values: dict[Tensor, int] = {}
     lengths: list[int | None] = [None] * max(len(_pattern(group[0])), 1)
 
@@ -121,7 +126,9 @@ def _replace(fgraph: FunctionGraph, group: Sequence[Apply]) -> None:
         if x in values:
             return values[x]
         if _is_number(x):
-            return assembler.constant(x.data)
+            if (number := float(x.data.item())) in _PLAIN:
+                return assembler.constant(number)
+            return assembler.element(0, "float64", numbers.setdefault(number, len(numbers)))
         if element := _element_of(x):
             return assembler.element(
                 inputs.setdefault(element[0], len(inputs)), x.dtype, element[1]
@@ -141,8 +148,10 @@ def _replace(fgraph: FunctionGraph, group: Sequence[Apply]) -> None:
 
     outputs = [x for x in values if any(user not in members for user, _ in fgraph.clients[x])]
     for position, x in enumerate(outputs, len(inputs)):
-        assembler.store(values[x], position, x.dtype, isinstance(x.owner.op, Sum))
-    code, constants = Layout(assembler).code(), np.array([*assembler.constants, 0.0])
-    op = Sweep(tuple(lengths), tuple(x.type for x in outputs))
-    new = op(pt.constant(code), pt.constant(constants), *inputs, return_list=True)
+        step = (
+            Step.TOTAL if isinstance(x.owner.op, Sum) else Step.SET if is_single(x) else Step.STORE
+        )
+        assembler.store(step, values[x], position, x.dtype)
+    op = Sweep(write(assembler, len(lengths)), tuple(lengths), tuple(x.type for x in outputs))
+    new = op(pt.constant(np.array([*numbers, 0.0])), *list(inputs)[1:], return_list=True)
     fgraph.replace_all(list(zip(outputs, new, strict=True))[::-1], reason="copula_sweeps")

@@ -1,23 +1,20 @@
-"""The machine's instructions, and which of PyTensor's operations they cover.
+"""The steps that a line may take, and which of PyTensor's operations they cover.
 
-An instruction is a row (step, t, a, b, c). A register holds a block of floats, and truth values
-are 0 and 1. A step from COPY on sets register t from registers a, b and c. The others are:
+Every value is a float, or a truth that counts as 0 or 1. Most steps are arithmetic. The others are:
 
-CONSTANT  Fill t with constant a.
-ELEMENT   Fill t with element c of the vector a, whose type is b.
-LOAD      Read a block of array a, whose type is b, into t. The bits of c are its varying axes.
-STORE     Write register a to array b, whose type is c.
-TOTAL     Add up register a into array b.
-ENTER     Start a loop, whose registers begin at t: lane numbers, step limits, state, arguments.
-TEST      Drop from that loop's b registers the lanes that register a, or their limit, ends. Their
-          c states go to the registers that follow. Skip the next row if any lane is left.
-JUMP      Go to row t.
-HORNER    Set t to a, after four steps of Horner's rule in b. The next row names the registers of
-          the coefficients, each of which holds one number throughout.
+CONSTANT  A number.
+ELEMENT   One element of an array.
+LOAD      The current rows of an array.
+SET       Write a value that is the same in every row to an array of one element.
+STORE     Write the current rows of an array.
+TOTAL     Add a value up over the rows, into an array of one element.
+LOOP      Repeat a body, in each lane until it is done or has had its limit of steps.
+VARIABLE  That limit, a state or an argument, within the body.
+RESULT    A state after the loop.
 """
 
 from collections.abc import Callable
-from enum import IntEnum, auto
+from enum import Enum, auto
 from functools import cache
 from typing import Any
 
@@ -30,35 +27,38 @@ from pytensor.scalar.loop import ScalarLoop
 from pymc_copula_pc.numerics import elementary
 
 
-class Step(IntEnum):
+class Step(Enum):
     CONSTANT = auto()
     ELEMENT = auto()
     LOAD = auto()
+    SET = auto()
     STORE = auto()
     TOTAL = auto()
-    ENTER = auto()
-    TEST = auto()
-    JUMP = auto()
-    HORNER = auto()
-    COPY = auto()
+    LOOP = auto()
+    VARIABLE = auto()
+    RESULT = auto()
     ADD = auto()
     SUBTRACT = auto()
     MULTIPLY = auto()
     DIVIDE = auto()
-    MULTIPLY_ADD = auto()
     LESS = auto()
     AT_MOST = auto()
     EQUAL = auto()
+    AND = auto()
+    OR = auto()
+    NOT = auto()
     SWITCH = auto()
     MAXIMUM = auto()
     MINIMUM = auto()
     ABS = auto()
     FLOOR = auto()
+    TRUNCATE = auto()
     SQRT = auto()
     EXP = auto()
     EXPM1 = auto()
     LOG = auto()
     LOG1P = auto()
+    LOG1MEXP = auto()
     ERFC = auto()
     POWER = auto()
     LOG_GAMMA = auto()
@@ -75,18 +75,21 @@ STEPS = {
     ps.LT: Step.LESS,
     ps.LE: Step.AT_MOST,
     ps.EQ: Step.EQUAL,
-    ps.AND: Step.MULTIPLY,
-    ps.OR: Step.MAXIMUM,
+    ps.AND: Step.AND,
+    ps.OR: Step.OR,
+    ps.Invert: Step.NOT,
     ps.Switch: Step.SWITCH,
     type(ps.maximum): Step.MAXIMUM,
     type(ps.minimum): Step.MINIMUM,
     ps.Abs: Step.ABS,
     ps.Floor: Step.FLOOR,
+    ps.Cast: Step.TRUNCATE,
     ps.Sqrt: Step.SQRT,
     ps.Exp: Step.EXP,
     ps.Expm1: Step.EXPM1,
     ps.Log: Step.LOG,
     ps.Log1p: Step.LOG1P,
+    special.Log1mexp: Step.LOG1MEXP,
     special.Erfc: Step.ERFC,
     ps.Pow: Step.POWER,
     special.GammaLn: Step.LOG_GAMMA,
@@ -100,19 +103,16 @@ IN_OTHER_TERMS: dict[type, Callable[..., Any]] = {
     ps.GE: lambda x, y: y <= x,
     ps.NEQ: lambda x, y: ~pt.eq(x, y),
     ps.XOR: pt.neq,
-    ps.Invert: lambda x: 1 - x,
     ps.IsNan: lambda x: pt.neq(x, x),
     ps.IsInf: lambda x: pt.eq(abs(x), np.inf),
     ps.Sign: lambda x: pt.switch(x > 0, 1.0, pt.switch(x < 0, -1.0, x)),
     ps.Clip: lambda x, low, high: pt.switch(x < low, low, pt.switch(x > high, high, x)),
-    ps.Cast: lambda x: pt.sign(x) * pt.floor(abs(x)),
     ps.Sinh: elementary.sinh,
     ps.Cosh: elementary.cosh,
     ps.Tanh: elementary.tanh,
     ps.ArcSinh: elementary.arcsinh,
     special.Sigmoid: elementary.sigmoid,
     special.Softplus: elementary.softplus,
-    special.Log1mexp: elementary.log1mexp,
 }
 
 

@@ -1,4 +1,4 @@
-"""The node that hands arrays and instructions to the machine."""
+"""The node that hands arrays to a sweep's machine code."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -16,12 +15,9 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from pymc_copula_pc.numerics.sweep import machine
+from pymc_copula_pc.numerics.sweep import native
 from pymc_copula_pc.numerics.tensors import Tensor
 
-# Called by name, so that Numba neither copies the machine into each graph nor caches its address.
-binding.add_symbol("pymc_copula_pc_sweep", machine.run.address)
-_run = types.ExternalFunction("pymc_copula_pc_sweep", types.int64(*[types.voidptr] * 4))
 _MISMATCH = "Arrays that are combined elementwise differ in length. Check the rows of the data."
 
 
@@ -31,14 +27,17 @@ def is_single(x: Tensor) -> bool:
 
 
 class Sweep(Op):
-    """Takes code, constants and arrays. An output of one element may be a sum over the rest.
+    """Runs LLVM ``code`` on arrays. An output of one element may be a sum over the rest.
 
     ``lengths`` names, for each axis, an array that has its length, or None if that is 1.
     """
 
-    __props__ = ("lengths", "results")
+    __props__ = ("code", "lengths", "results")
 
-    def __init__(self, lengths: tuple[int | None, ...], results: tuple[Any, ...]) -> None:
+    def __init__(
+        self, code: str, lengths: tuple[int | None, ...], results: tuple[Any, ...]
+    ) -> None:
+        self.code = code
         self.lengths = lengths
         self.results = results
 
@@ -49,17 +48,16 @@ class Sweep(Op):
         return Apply(self, inputs, [kind() for kind in self.results])
 
     def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
-        results = _compiled(_source(node), True)(*inputs)
+        results = _compiled(_source(node), native.install(self.code), True)(*inputs)
         for cell, result in zip(outputs, results if node.nout > 1 else [results], strict=True):
             cell[0] = result
 
 
 def _source(node: Apply) -> str:
-    """A function that makes the outputs and runs the machine."""
+    """A function that makes the outputs and runs the code."""
     inputs = [f"x{i}" for i in range(node.nin)]
     shape = "".join(
-        "1, " if i is None else f"x{2 + i}.shape[{axis}], "
-        for axis, i in enumerate(node.op.lengths)
+        "1, " if i is None else f"x{i}.shape[{axis}], " for axis, i in enumerate(node.op.lengths)
     )
     lines = [f"def sweep({', '.join(inputs)}):", f"shape = ({shape})"]
     for i, x in enumerate(node.outputs):
@@ -68,7 +66,7 @@ def _source(node: Apply) -> str:
     outputs = ", ".join(f"y{i}" for i in range(node.nout))
     lines += [
         f"t = table(shape, ({', '.join(inputs)}, {outputs}))",
-        f"if run(t, t, t, t): raise ValueError({_MISMATCH!r})",
+        f"if run(t): raise ValueError({_MISMATCH!r})",
         f"return {outputs}",
     ]
     return "\n    ".join(lines)
@@ -76,7 +74,7 @@ def _source(node: Apply) -> str:
 
 @intrinsic
 def _table(typing_context: Any, shape: Any, arrays: Any) -> Any:
-    """The machine's table. Filling it with ordinary statements takes 10 ms an array to compile."""
+    """See `rows`. Filling the table with ordinary statements takes 10 ms an array to compile."""
     ndim = len(shape)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -97,15 +95,16 @@ def _table(typing_context: Any, shape: Any, arrays: Any) -> Any:
 
 
 @cache
-def _compiled(source: str, for_python: bool) -> Callable[..., Any]:
-    names = {"np": np, "run": _run, "table": _table}
+def _compiled(source: str, symbol: str, for_python: bool) -> Callable[..., Any]:
+    # Called by name, so that Numba neither optimises the code again nor caches its address.
+    run = types.ExternalFunction(symbol, types.int64(types.voidptr))
+    names = {"np": np, "run": run, "table": _table}
     return numba_njit(compile_numba_function_src(source, "sweep", names), final_function=for_python)
 
 
 @register_funcify_and_cache_key(Sweep)
 def _numba_sweep(op: Sweep, node: Apply, **kwargs: Any) -> tuple[Callable[..., Any], str]:
-    source = _source(node)
+    source, symbol = _source(node), native.install(op.code)
     # Numba's cache outlives an upgrade, so its key covers this file too.
-    return _compiled(source, False), sha256(
-        source.encode() + Path(__file__).read_bytes()
-    ).hexdigest()
+    key = sha256((source + symbol).encode() + Path(__file__).read_bytes()).hexdigest()
+    return _compiled(source, symbol, False), key

@@ -1,25 +1,18 @@
-"""Exponentials, logarithms and erfc with no branches or calls, so that loops over them vectorise.
+"""Exponentials, logarithms and erfc of all lanes at once.
 
 They treat zeros, subnormals, infinities and NaN as the C library does, and are within a few units
 in the last place of it.
 """
 
 import math
-from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
-import numba
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from scipy.special import erfcx
 
-inlined = numba.njit(
-    fastmath={"contract"},
-    error_model="numpy",
-    forceinline=True,
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
+from pymc_copula_pc.numerics.sweep.lanes import Lanes
 
 # log 2 in two parts, the first of which any exponent multiplies exactly.
 _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -35,82 +28,100 @@ def _scaled_erfc(t: np.ndarray) -> np.ndarray:
     return (1 + 2 * x) * erfcx(x) - 1.2
 
 
-def _polynomial(coefficients: Any) -> Callable[[float], float]:
-    """Constant term first, in fours, since each step of Horner's rule must wait for the last."""
-    c = np.pad(coefficients, (0, -len(coefficients) % 4)).reshape(-1, 4)[::-1].copy()
-
-    def estrin(x: float) -> float:
-        square, total = x * x, 0.0
-        for i in range(len(c)):
-            four = (c[i, 0] + c[i, 1] * x) + (c[i, 2] + c[i, 3] * x) * square
-            total = total * (square * square) + four if i else four
-        return total
-
-    return inlined(estrin)
+def _polynomial(x: Lanes, coefficients: Any) -> Lanes:
+    """Constant term first. By Horner's rule in x², so that two sums go on side by side."""
+    square = x * x
+    even, odd = (
+        reduce(lambda total, term: total * square + term, terms[::-1])
+        for terms in (coefficients[::2].tolist(), coefficients[1::2].tolist())
+    )
+    return odd * x + even
 
 
-_exp_series = _polynomial([1 / math.factorial(k) for k in range(2, 14)])
-_atanh_series = _polynomial(2 / np.arange(3, 23, 2))
+def _economised(series: Any, reach: tuple[float, float], terms: int) -> np.ndarray:
+    """Fewer terms with the same values over a range."""
+    return (
+        Polynomial(series).convert(reach, Chebyshev).truncate(terms).convert(kind=Polynomial).coef
+    )
+
+
+_EXP_SERIES = _economised([1 / math.factorial(k) for k in range(2, 18)], (-0.347, 0.347), 10)
+_ATANH_SERIES = _economised(2 / np.arange(3, 31, 2), (0, 0.0295), 7)
 # In Shepherd and Laframboise's (1981) variable, along which this function stays near 0.
 _NODES = chebyshev.chebpts1(500)
-_erfc_series = _polynomial(chebyshev.cheb2poly(chebyshev.chebfit(_NODES, _scaled_erfc(_NODES), 23)))
+_ERFC_SERIES = chebyshev.cheb2poly(chebyshev.chebfit(_NODES, _scaled_erfc(_NODES), 23))
 
 
-@inlined
-def _power_of_two(k: int) -> float:
-    return np.int64((k + 1023) << 52).view(np.float64)
-
-
-@inlined
-def _reduce(x: float) -> tuple[np.int64, float]:
-    """k and p with eˣ = 2ᵏ (1 + p)."""
-    x = 710.0 if x > 710 else x
-    shifted = x * (1 / math.log(2)) + _ROUNDER
-    k = shifted - _ROUNDER
+def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
+    """2ᵏ and p with eˣ = 2ᵏ (1 + p), if that power is a normal float."""
+    rounded = x * (1 / math.log(2)) + (_ROUNDER + 1023)
+    k = rounded - (_ROUNDER + 1023)
     r = x - k * _LOG_2_HIGH - k * _LOG_2_LOW
-    return np.float64(shifted).view(np.int64) - _ROUNDER_BITS, r + r * r * _exp_series(r)
+    return (rounded.bits() << 52).bits(), r + r * r * _polynomial(r, _EXP_SERIES)
 
 
-@inlined
-def exp(x: float) -> float:
-    k, p = _reduce(0.0 if x < -746 else x)
-    value = (1 + p) * _power_of_two(k >> 1) * _power_of_two(k - (k >> 1))
-    return 0.0 if x < -746 else value
+def _moderate_exp(x: Lanes) -> Lanes:
+    power, p = _reduce(x)
+    return power * p + power
 
 
-@inlined
-def expm1(x: float) -> float:
-    k, p = _reduce(-50.0 if x < -50 else x)
-    half = _power_of_two(k - 1)
-    return p if k == 0 else 2 * (half * p + (half - 0.5))
+def exp(x: Lanes) -> Lanes:
+    def extreme() -> Lanes:
+        root = _moderate_exp(0.5 * (x > 710).choose(710, x))
+        return root * root
+
+    vanishes = x < -746
+    return vanishes.choose(0, _moderate_exp(x).except_where((abs(x) > 708) & ~vanishes, extreme))
 
 
-@inlined
-def log(x: float) -> float:
+def expm1(x: Lanes) -> Lanes:
+    power, p = _reduce((x < -50).choose(-50, x))
+    return (power * p + (power - 1)).except_where(x > 708, lambda: exp(x))
+
+
+def _normal_log(x: Lanes) -> Lanes:
     # x = 2ᵏ (1 + f), and log(1 + f) = 2 atanh s.
-    bits = np.float64(x * 2.0**54 if x < _TINY else x).view(np.int64)
-    k = (bits - _ROOT_HALF_BITS) >> 52
-    f = np.int64(bits - (k << 52)).view(np.float64) - 1
-    power = np.int64(k + _ROUNDER_BITS).view(np.float64) - _ROUNDER - (54.0 if x < _TINY else 0.0)
-    s = f / (2 + f)
-    value: float = power * math.log(2) + (f - s * (f - s * s * _atanh_series(s * s)))
-    value = value if x < np.inf else x
-    return value if x > 0 else (-np.inf if x == 0 else np.nan)
+    bits = x.bits() + ((1023 << 52) - _ROOT_HALF_BITS)
+    mantissa = ((bits & (2**52 - 1)) + _ROOT_HALF_BITS).bits()
+    k = ((bits >> 52) + _ROUNDER_BITS).bits() - (_ROUNDER + 1023)
+    f = mantissa - 1
+    s = f / (mantissa + 1)
+    return k * math.log(2) + (f - s * (f - s * s * _polynomial(s * s, _ATANH_SERIES)))
 
 
-@inlined
-def log1p(x: float) -> float:
+def _is_abnormal(x: Lanes) -> Lanes:
+    return ~((x > _TINY) & (x < np.inf))
+
+
+def _abnormal_log(x: Lanes) -> Lanes:
+    tiny = _normal_log(x * 2.0**54) - 54 * math.log(2)
+    return (x > 0).choose((x < 1).choose(tiny, x), x.equals(0).choose(-np.inf, np.nan))
+
+
+def log(x: Lanes) -> Lanes:
+    return _normal_log(x).except_where(_is_abnormal(x), lambda: _abnormal_log(x))
+
+
+def log1p(x: Lanes) -> Lanes:
     rounded = 1 + x
-    lost = (x - (rounded - 1)) / rounded
-    return log(rounded) + (lost if lost == lost else 0.0)
+    value = _normal_log(rounded) + (x - (rounded - 1)) / rounded
+    return value.except_where(_is_abnormal(rounded), lambda: _abnormal_log(rounded))
 
 
-@inlined
-def erfc(x: float) -> float:
-    size = 30.0 if abs(x) > 30 else abs(x)
+def log1mexp(x: Lanes) -> Lanes:
+    # Below a half, eˣ is the more exact, and restores what 1 − eˣ lost in rounding.
+    power, p = _reduce((x < -50).choose(-50, (x > 1).choose(1, x)))
+    small, rest = power * p + power, (1 - power) - power * p
+    value = log(rest) + (small < 0.5).choose(((1 - rest) - small) / rest, 0)
+    vanishes = x < -746
+    return vanishes.choose(0, value.except_where((x < -50) & ~vanishes, lambda: -1 * exp(x)))
+
+
+def erfc(x: Lanes) -> Lanes:
+    size = (abs(x) > 30).choose(30, abs(x))
     # The square of the leading bits is exact, which the exponential needs.
-    head = np.floor(size * 2.0**20) * 2.0**-20
+    head = (size * 2.0**20).intrinsic("floor") * 2.0**-20
     rest = (head - size) * (head + size)
-    scaled = (1.2 + _erfc_series((size - 3.75) / (size + 3.75))) / (1 + 2 * size)
-    tail = scaled * (1 + rest * (1 + rest * (0.5 + rest / 6))) * exp(-head * head)
-    return 2 - tail if x < 0 else tail
+    scaled = (1.2 + _polynomial((size - 3.75) / (size + 3.75), _ERFC_SERIES)) / (1 + 2 * size)
+    tail = scaled * (1 + rest * (1 + rest * (0.5 + rest * (1 / 6)))) * exp(-1 * head * head)
+    return (x < 0).choose(2 - tail, tail)
