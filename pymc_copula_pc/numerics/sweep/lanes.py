@@ -109,8 +109,16 @@ class Lanes:
         return self.new(call(self.builder, f"llvm.{name}.v{self.width}f64", values[0].type, values))
 
 
+def begin(module: ir.Module, name: str, result: ir.Type, argument: ir.Type) -> ir.IRBuilder:
+    """Start a function, whose first block is kept for the stack."""
+    function = ir.Function(module, ir.FunctionType(result, [argument]), name)
+    stack, start = function.append_basic_block(), function.append_basic_block()
+    ir.IRBuilder(stack).branch(start)
+    return ir.IRBuilder(start)
+
+
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, args: list[ir.Value]) -> ir.Value:
-    """Call a function of another module."""
+    """Call a function that is defined elsewhere."""
     module = builder.module
     if name not in module.globals:
         ir.Function(module, ir.FunctionType(result, [x.type for x in args]), name)

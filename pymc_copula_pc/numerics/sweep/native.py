@@ -10,7 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from pymc_copula_pc.numerics.sweep import vector_math
 from pymc_copula_pc.numerics.sweep.fetch import fetch
 from pymc_copula_pc.numerics.sweep.instructions import Step
-from pymc_copula_pc.numerics.sweep.lanes import FLOAT, WIDTH, Lanes
+from pymc_copula_pc.numerics.sweep.lanes import FLOAT, WIDTH, Lanes, begin
 
 ENTRY, FETCH = "pymc_copula_pc_sweep", "pymc_copula_pc_fetch"
 VECTOR_MATH = {
@@ -34,13 +34,22 @@ def _compiler() -> tuple[binding.ExecutionEngine, binding.TargetMachine]:
     module = ir.Module()
     for step, formula in VECTOR_MATH.items():
         for kind in (ir.VectorType(FLOAT, width) for width in (1, WIDTH)):
-            function = ir.Function(module, ir.FunctionType(kind, [kind]), name_of(step, kind.count))
-            builder = ir.IRBuilder(function.append_basic_block())
-            builder.ret(formula(Lanes(builder, function.args[0])).value)
+            builder = begin(module, name_of(step, kind.count), kind, kind)
+            builder.ret(formula(Lanes(builder, builder.function.args[0])).value)
     target = binding.Target.from_triple(binding.get_process_triple())
     processor = binding.get_host_cpu_name(), get_host_cpu_features()
     machine = target.create_target_machine(*processor, jit=True)
-    return binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine), machine
+    return binding.create_mcjit_compiler(_parse(str(module), machine), machine), machine
+
+
+def _parse(code: str, machine: binding.TargetMachine) -> binding.ModuleRef:
+    """The code is already vectorised, and needs only its cells moved into registers."""
+    module = binding.parse_assembly(code)
+    module.verify()
+    passes = binding.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    return module
 
 
 @cache
@@ -49,13 +58,7 @@ def install(code: str) -> str:
     """Compile a module, and give the name by which its function can now be called."""
     engine, machine = _compiler()
     name = f"{ENTRY}_{sha256(code.encode()).hexdigest()[:32]}"
-    module = binding.parse_assembly(code.replace(ENTRY, name))
-    module.verify()
-    # The code is already vectorised, and needs only its cells moved into registers.
-    passes, options = binding.create_new_module_pass_manager(), binding.PipelineTuningOptions()
-    passes.add_sroa_pass()
-    passes.run(module, binding.create_pass_builder(machine, options))
-    engine.add_module(module)
+    engine.add_module(_parse(code.replace(ENTRY, name), machine))
     engine.finalize_object()
     binding.add_symbol(name, engine.get_function_address(name))
     return name

@@ -19,6 +19,7 @@ from pymc_copula_pc.numerics.sweep.lanes import (
     WIDTH,
     Cell,
     Lanes,
+    begin,
     call,
     join,
     on_stack,
@@ -35,10 +36,7 @@ _BUFFERED = 2048
 def write(source: Assembler, ndim: int) -> str:
     """The text of an LLVM module."""
     module = ir.Module()
-    function = ir.Function(module, ir.FunctionType(WHOLE, [WHOLE.as_pointer()]), ENTRY)
-    builder = ir.IRBuilder(function.append_basic_block())
-    builder.branch(start := function.append_basic_block())
-    builder.position_at_end(start)
+    builder = begin(module, ENTRY, WHOLE, WHOLE.as_pointer())
     _Writer(builder, source, ndim).write()
     builder.ret(WHOLE(0))
     return str(module)

@@ -5,14 +5,15 @@ in the last place of it.
 """
 
 import math
-from functools import reduce
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from scipy.special import erfcx
 
-from pymc_copula_pc.numerics.sweep.lanes import Lanes
+from pymc_copula_pc.numerics.sweep.lanes import FLOAT, WHOLE, Cell, Lanes, join, spread
 
 # log 2 in two parts, the first of which any exponent multiplies exactly.
 _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -28,14 +29,20 @@ def _scaled_erfc(t: np.ndarray) -> np.ndarray:
     return (1 + 2 * x) * erfcx(x) - 1.2
 
 
-def _polynomial(x: Lanes, coefficients: Any) -> Lanes:
-    """Constant term first. By Horner's rule in x², so that two sums go on side by side."""
-    square = x * x
-    even, odd = (
-        reduce(lambda total, term: total * square + term, terms[::-1])
-        for terms in (coefficients[::2].tolist(), coefficients[1::2].tolist())
-    )
-    return odd * x + even
+def _polynomial(x: Lanes, coefficients: np.ndarray) -> Lanes:
+    """Of an even number of terms, the constant first, by Horner's rule in x².
+
+    It is a loop, since LLVM would arrange plain code to finish one vector before it began the next.
+    """
+    builder, terms, square = x.builder, coefficients[::-1].tolist(), x * x
+    values = ir.ArrayType(FLOAT, len(terms))(terms)
+    table = cgutils.global_constant(builder, builder.module.get_unique_name("terms"), values)
+    odd, even = Cell(x.like(terms[0])), Cell(x.like(terms[1]))
+    with cgutils.for_range_slice(builder, WHOLE(2), WHOLE(len(terms)), WHOLE(2)) as (at, _):
+        for i, total in enumerate([odd, even]):
+            term = builder.load(builder.gep(table, [WHOLE(0), builder.add(at, WHOLE(i))]))
+            total.set(total.get() * square + spread(join(builder, [term]), x.width))
+    return odd.get() * x + even.get()
 
 
 def _economised(series: Any, reach: tuple[float, float], terms: int) -> np.ndarray:
@@ -46,7 +53,7 @@ def _economised(series: Any, reach: tuple[float, float], terms: int) -> np.ndarr
 
 
 _EXP_SERIES = _economised([1 / math.factorial(k) for k in range(2, 18)], (-0.347, 0.347), 10)
-_ATANH_SERIES = _economised(2 / np.arange(3, 31, 2), (0, 0.0295), 7)
+_ATANH_SERIES = _economised(2 / np.arange(3, 31, 2), (0, 0.0295), 8)
 # In Shepherd and Laframboise's (1981) variable, along which this function stays near 0.
 _NODES = chebyshev.chebpts1(500)
 _ERFC_SERIES = chebyshev.cheb2poly(chebyshev.chebfit(_NODES, _scaled_erfc(_NODES), 23))
