@@ -102,7 +102,8 @@ def _equals_its_copy(x: TensorSharedVariable) -> Tensor:
     same = pt.eq(now, then)
     if np.isnan(copy).any():
         same |= pt.isnan(now) & pt.isnan(then)
-    return same_shape & same.all()
+    # A count, since a sweep can add up as it compares.
+    return same_shape & pt.eq((~same).sum(dtype="float64"), 0)
 
 
 def _differentiable(value: Tensor, term: Tensor) -> Tensor:

@@ -150,7 +150,8 @@ def test_the_gradient_passes_over_the_rows_no_more_than_it_must():
     u = np.random.default_rng(0).uniform(size=(1001, 2))
     assert len(sweeps_over_rows(cp.FrankCopula, lambda: u)) == 1
     assert not sweeps_over_rows(cp.GaussianCopula, lambda: u)
-    assert not sweeps_over_rows(cp.GaussianCopula, lambda: pm.Data("data", u))
+    (comparison,) = sweeps_over_rows(cp.GaussianCopula, lambda: pm.Data("data", u))
+    assert "fmul" not in comparison.op.code
 
 
 @pytest.mark.parametrize("family", [cp.GaussianCopula, cp.ClaytonCopula])
