@@ -32,7 +32,11 @@ def on_rows(mask: Tensor, term: Callable[[Take], Tensor]) -> Tensor:
 
     def take(x: Tensor, core_ndim: int = 0) -> Tensor:
         axis = x.ndim - core_ndim - 1
-        return x if axis < 0 or x.broadcastable[axis] else pt.take(x, rows, axis=axis)
+        if axis < 0 or x.broadcastable[axis]:
+            return x
+        # An index alone would pass over a parameter that has more rows than the data.
+        shape = [mask.type.shape[0] if i == axis else None for i in range(x.ndim)]
+        return pt.take(pt.specify_shape(x, shape), rows, axis=axis)
 
     values = pt.atleast_1d(term(take))
     return pt.zeros((*tuple(values.shape)[:-1], mask.shape[0]))[..., rows].set(values)

@@ -8,8 +8,10 @@ import pytensor.tensor as pt
 
 from pymc_copula_pc.families.base import Copula
 from pymc_copula_pc.families.entries import Entry, can_hold
+from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.margins.base import Margin, Observation, choose, is_possible, select
+from pymc_copula_pc.numerics.evaluate import is_constant
 from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
@@ -47,6 +49,12 @@ class Columns:
     def log_likelihood(self, rows: Tensor) -> Tensor:
         """Gaps, which are NaN, are integrated out."""
         entries, own = self.observe(rows)
+        if (mask := _rows_to_set_apart(entries)) is not None:
+
+            def part(take: Take) -> Tensor:
+                return self.map_parameters(take).log_likelihood(take(rows, 1))
+
+            return on_rows(mask, part) + on_rows(~mask, part)
         total = own + self.copula.log_ratio(entries)
         # The copula's term has no meaning, and may be NaN, where a margin rules the row out.
         guarded = pt.switch(is_possible(own) & is_possible(total), total, -np.inf)
@@ -57,6 +65,18 @@ class Columns:
         """From the unit cube to rows."""
         columns = [margin.quantile(points.column(j)) for j, margin in enumerate(self.margins)]
         return pt.stack(pt.broadcast_arrays(*columns), axis=-1)
+
+
+def _rows_to_set_apart(entries: Sequence[Entry]) -> Tensor | None:
+    """Those of a pair that hold an interval, if they are fixed and there are others.
+
+    Each set then goes from its margins to its gradient in one pass, with no work for the other.
+    """
+    if len(entries) > 2:
+        return None
+    mask = entries[0].is_interval | entries[1].is_interval
+    is_mixed = mask.ndim == 1 and is_constant(mask) and can_hold(mask) and can_hold(~mask)
+    return mask if is_mixed else None
 
 
 def _unit_slope(guarded: Tensor, total: Tensor) -> list[float]:
