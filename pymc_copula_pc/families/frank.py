@@ -80,12 +80,12 @@ class Frank(ArchimedeanFamily):
         # The four corners' logarithms combine into one, of 1 plus a product.
         size, b = self._size, Interval.where(self.delta < 0, b.flip(), b)
         lower, upper = (a.lower.u, b.lower.u), (a.upper.u, b.upper.u)
-        log_product = (
-            pt.log(exprel(-size))
-            + sum(self._log_rise(side.log_width, pt.exp(side.log_width)) for side in (a, b))
-            + size * (ordered(*upper)[0] - ordered(*lower)[1])
-            - pt.log(self._denominator(*lower) * self._denominator(*upper))
+        first, second = (
+            exprel(-size * pt.exp(side.log_width)) / self._denominator(*corner)
+            for side, corner in ((a, lower), (b, upper))
         )
+        log_product = a.log_width + b.log_width + pt.log(exprel(-size) * first * second)
+        log_product += size * (ordered(*upper)[0] - ordered(*lower)[1])
         return log_scaled_log1p(size, log_product)
 
     def log_generator(self, u: Point) -> Tensor:

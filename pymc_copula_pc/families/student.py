@@ -16,6 +16,7 @@ from pymc_copula_pc.families.stream import Stream
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.numerics import student
 from pymc_copula_pc.numerics.logspace import log_cosh
+from pymc_copula_pc.numerics.markers import held
 from pymc_copula_pc.numerics.stirling import log_peak_slope
 from pymc_copula_pc.numerics.student_box import (
     LARGE,
@@ -53,7 +54,7 @@ class Student(Pair):
 
     def _log_pdf(self, u: Point, v: Point, mean: Callable[[Tensor], Tensor]) -> Tensor:
         nu, rho, w = self.nu, self.rho, self._angles(u, v)
-        shift = pt.maximum(pt.maximum(abs(w[0]), abs(w[1])) - LARGE, 0.0)
+        shift = held(pt.maximum(pt.maximum(abs(w[0]), abs(w[1])) - LARGE, 0.0))
         x, y = (scaled_sinh(each, shift) for each in w)
         free = (nu + 1) * mean(log_cosh(w[0]) + log_cosh(w[1])) - (nu + 2) * mean(shift)
         # In the squares along and across the diagonal, which do not cancel as ρ nears ±1.

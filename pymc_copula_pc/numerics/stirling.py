@@ -28,6 +28,7 @@ def log_peak(a: Tensor) -> Tensor:
     return pt.switch(a < _LARGE, small, log_a / 2 - LOG_ROOT_2PI - series)
 
 
+@special(lambda value, a, r: [pt.expm1(r) - r, a * pt.expm1(r)])
 def fall(a: Tensor, log_ratio: Tensor) -> Tensor:
     """How far log(xᵃ e⁻ˣ) lies below its peak, from log(x / a)."""
     return a * (pt.expm1(log_ratio) - log_ratio)

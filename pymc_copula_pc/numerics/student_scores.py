@@ -4,7 +4,7 @@ The angle over the score is a smooth function of the squared score and of 1/ν. 
 solved for once on a grid of both, and a polynomial through that gives the rest to rounding error.
 """
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 import pytensor.tensor as pt
@@ -64,10 +64,12 @@ def _table() -> Array:
 
 
 def _horner(t: Tensor, *powers: Tensor) -> Tensor:
-    total = powers[-1]
-    for power in powers[-2::-1]:
-        total = total * t + power
-    return total
+    """In t², so that two sums go on side by side."""
+    even, odd = (
+        reduce(lambda total, power: total * (t * t) + power, terms[::-1])
+        for terms in (powers[::2], powers[1::2])
+    )
+    return odd * t + even
 
 
 def _solve(z: Tensor, nu: Tensor, wanted: Tensor) -> list[Tensor]:
