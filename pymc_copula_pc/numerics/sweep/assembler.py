@@ -85,7 +85,8 @@ class Assembler:
         return self._emit(Step.LOAD, [], position, dtype, axes, varies=True)
 
     def store(self, step: Step, value: int, position: int, dtype: str) -> None:
-        self.results.append(self._emit(step, [value], position, dtype, varies=step is not Step.SET))
+        varies = step is not Step.SET
+        self.results.append(self._emit(step, [value], position, dtype, None, varies=varies))
 
     def apply(self, op: ps.ScalarOp, args: Sequence[int]) -> list[int]:
         """The values of a supported operation."""

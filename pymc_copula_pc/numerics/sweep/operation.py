@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -30,22 +31,25 @@ class Sweep(Op):
     """Runs LLVM ``code`` on arrays. An output of one element may be a sum over the rest.
 
     ``lengths`` names, for each axis, an array that has its length, or None if that is 1.
+    After the ``results`` comes a vector of ``packed`` single numbers, if there are any.
     """
 
-    __props__ = ("code", "lengths", "results")
+    __props__ = ("code", "lengths", "results", "packed")
 
     def __init__(
-        self, code: str, lengths: tuple[int | None, ...], results: tuple[Any, ...]
+        self, code: str, lengths: tuple[int | None, ...], results: tuple[Any, ...], packed: int
     ) -> None:
         self.code = code
         self.lengths = lengths
         self.results = results
+        self.packed = packed
 
     def __str__(self) -> str:
         return "Sweep"
 
     def make_node(self, *inputs: Tensor) -> Apply:
-        return Apply(self, inputs, [kind() for kind in self.results])
+        pack = [pt.tensor(dtype="float64", shape=(self.packed,))] if self.packed else []
+        return Apply(self, inputs, [*(kind() for kind in self.results), *pack])
 
     def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
         results = _compiled(_source(node), native.install(self.code), True)(*inputs)
@@ -61,8 +65,8 @@ def _source(node: Apply) -> str:
     )
     lines = [f"def sweep({', '.join(inputs)}):", f"shape = ({shape})"]
     for i, x in enumerate(node.outputs):
-        maker = f"np.zeros({(1,) * x.ndim}" if is_single(x) else "np.empty(shape"
-        lines.append(f"y{i} = {maker}, np.{x.dtype.replace('bool', 'bool_')})")
+        size = x.type.shape if is_single(x) or i == len(node.op.results) else "shape"
+        lines.append(f"y{i} = np.empty({size}, np.{x.dtype.replace('bool', 'bool_')})")
     outputs = ", ".join(f"y{i}" for i in range(node.nout))
     lines += [
         f"t = table(shape, ({', '.join(inputs)}, {outputs}))",

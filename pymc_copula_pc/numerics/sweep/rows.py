@@ -58,10 +58,15 @@ class _Writer:
         index = WHOLE(self._slot(position) + field)
         return self.builder.load(self.builder.gep(self.table, [index]))
 
-    def _address(self, line: Line, offset: ir.Value | None = None) -> ir.Value:
+    def _address(self, line: Line, offset: ir.Value) -> ir.Value:
         position, dtype, *_ = line.details
-        address = self.builder.add(self._entry(position, 0), offset or WHOLE(0))
+        address = self.builder.add(self._entry(position, 0), offset)
         return self.builder.inttoptr(address, _KINDS[dtype].as_pointer())
+
+    def _element(self, line: Line) -> ir.Value:
+        position, _, index = line.details
+        stride = self._entry(position, 1 + self.ndim) if index else WHOLE(0)
+        return self._address(line, self.builder.mul(stride, WHOLE(index or 0)))
 
     def write(self) -> None:
         source = self.source
@@ -102,7 +107,7 @@ class _Writer:
             count = call(builder, "llvm.smin.i64", WHOLE, [builder.sub(size, start), WHOLE(block)])
             self._write_block(stretches, start, count)
         for line, total in self.totals.items():
-            builder.store(reduce(builder.fadd, total.get().split()), self._address(line))
+            builder.store(reduce(builder.fadd, total.get().split()), self._element(line))
 
     def _write_block(self, stretches: list[Stretch], start: ir.Value, count: ir.Value) -> None:
         builder = self.builder
@@ -125,12 +130,10 @@ class _Writer:
     def _access_one(self, line: Line, value: Lanes | None = None) -> Lanes | None:
         builder = self.builder
         if value is not None:
-            builder.store(_stored(line, value).split()[0], self._address(line))
+            builder.store(_stored(line, value).split()[0], self._element(line))
             return None
-        position, dtype, index = line.details
-        offset = builder.mul(self._entry(position, 1 + self.ndim), WHOLE(index)) if index else None
-        number = builder.load(self._address(line, offset))
-        return join(builder, [number if dtype == "float64" else builder.sitofp(number, FLOAT)])
+        number = builder.load(self._element(line))
+        return join(builder, [number if number.type == FLOAT else builder.sitofp(number, FLOAT)])
 
     def _access_rows(self, line: Line, value: Lanes | None = None) -> Lanes | None:
         builder = self.builder
