@@ -11,14 +11,16 @@ from pytensor.scalar.loop import ScalarLoop
 
 from pymc_copula_pc.numerics.markers import Linearised
 
+_BLOCK = 1024
+
 
 @jax_funcify.register(ScalarLoop)
 def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
     body = jax_funcify(op.fgraph)
     n_state = len(op.outputs) - op.is_while
 
-    def loop(max_steps: Any, *inputs: Any) -> Any:
-        max_steps, *values = jnp.broadcast_arrays(max_steps, *inputs)
+    def run(arrays: Any) -> Any:
+        max_steps, *values = arrays
         args = values[n_state:]
 
         def advance(carry: Any) -> Any:
@@ -36,10 +38,22 @@ def _funcify_loop(op: ScalarLoop, **kwargs: Any) -> Callable[..., Any]:
         _, state, done = jax.lax.cond(
             goes_on(start), partial(jax.lax.while_loop, goes_on, advance), lambda x: x, start
         )
-        outputs = [*state, done] if op.is_while else state
+        return [*state, done] if op.is_while else state
+
+    def loop(*inputs: Any) -> Any:
+        outputs = _by_blocks(run, jnp.broadcast_arrays(*inputs))
         return outputs if len(outputs) > 1 else outputs[0]
 
     return loop
+
+
+def _by_blocks(run: Callable[..., Any], arrays: Any) -> Any:
+    """Elements step together until the last is done, so a slow one should hold back only a few."""
+    shape, size = arrays[0].shape, arrays[0].size
+    if size <= _BLOCK:
+        return run(arrays)
+    blocks = [jnp.pad(x.ravel(), (0, -size % _BLOCK)).reshape(-1, _BLOCK) for x in arrays]
+    return [x.ravel()[:size].reshape(shape) for x in jax.lax.map(run, blocks)]
 
 
 @jax.custom_jvp
