@@ -126,14 +126,13 @@ def _copula_logp(op: CopulaRV, values: Sequence[Tensor], *inputs: Any, **kwargs:
     gaps = pt.isnan(value) if is_data(value) and np.isnan(evaluate(value)).any() else None
     points, inside = _read_rows(value, copula.n)
 
-    total = None
     if gaps is None:
         rows = copula.log_density(points)
         total = _total(copula, points, value)
     else:
         inside = (gaps | _is_inside(value)).all(axis=-1)
         rows = copula.log_ratio(with_gaps(points, gaps, copula.n))
-        rows = vary_lone_rows(rows, value, copula.parameters())
+        rows, total = vary_lone_rows(rows, value, copula.parameters()), rows.sum()
 
     checks = copula.checks()
     rows = guard(pt.switch(inside, rows, -np.inf), checks)

@@ -21,6 +21,7 @@ from pymc_copula_pc.families.unit import Point
 from pymc_copula_pc.margins.columns import Columns
 from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
 from pymc_copula_pc.numerics.folding import fold_data, is_data
+from pymc_copula_pc.numerics.markers import with_total
 from pymc_copula_pc.numerics.tensors import Tensor, as_float
 
 
@@ -196,11 +197,17 @@ def _joint_logp(op: JointRV, values: Sequence[Tensor], *inputs: Any, **kwargs: A
     value, n = as_float(values[0]), columns.copula.n
     if value.ndim == 0 or value.type.shape[-1] not in (None, n):
         raise ValueError(f"There are {n} margins, but the value has shape {value.type.shape}.")
-    rows = columns.log_likelihood(pt.specify_shape(value, (*[None] * (value.ndim - 1), n)))
-    rows = vary_lone_rows(rows, value, columns.parameters())
+    repeats = columns.repeats_in(value)
+    distinct = value if repeats is None else as_float(repeats.rows)
+    rows = columns.log_likelihood(pt.specify_shape(distinct, (*[None] * (value.ndim - 1), n)))
     for requirement, flag in flags.items():
         rows = check_parameters(rows, flag, msg=requirement)
-    return fold_data(guard(rows, columns.copula.checks()), [*values, *inputs])
+    rows = guard(rows, columns.copula.checks())
+    total = rows.sum()
+    if repeats is not None:
+        rows, total = rows[..., repeats.places], (rows * repeats.counts).sum()
+    rows = vary_lone_rows(rows, value, columns.parameters())
+    return fold_data(with_total(rows, total), [*values, *inputs])
 
 
 @_support_point.register(JointRV)

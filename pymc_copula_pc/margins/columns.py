@@ -2,22 +2,32 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
 
 from pymc_copula_pc.families.base import Copula
+from pymc_copula_pc.families.elliptical import MAX_INTERVALS
 from pymc_copula_pc.families.entries import Entry, can_hold
 from pymc_copula_pc.families.rows import Take, on_rows
 from pymc_copula_pc.families.unit import Interval, Point
 from pymc_copula_pc.margins.base import Margin, Observation, choose, is_possible, select
-from pymc_copula_pc.numerics.evaluate import is_constant
+from pymc_copula_pc.numerics.evaluate import evaluate, is_constant
 from pymc_copula_pc.numerics.markers import with_derivatives
 from pymc_copula_pc.numerics.tensors import Tensor
 
 # The least width, on the logit scale, across which a copula takes differences. They lose
 # 1e-16 / width, and a mean density over this width is within 1e-11 of that over any less.
 _NARROW = 1e-5
+
+
+class Repeats(NamedTuple):
+    """The distinct rows of a table, the place of each row among them, and how often they occur."""
+
+    rows: np.ndarray
+    places: np.ndarray
+    counts: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +50,24 @@ class Columns:
     def with_parameters(self, values: Sequence[Tensor]) -> "Columns":
         remaining = iter(values)
         return self.map_parameters(lambda *_: next(remaining))
+
+    def repeats_in(self, rows: Tensor) -> Repeats | None:
+        """Fixed counts with no covariates have few distinct rows, which are all that matter."""
+        batches = (x.broadcastable[: x.ndim - core] for x, core in self.parameters())
+        if not (
+            all(margin.is_discrete for margin in self.margins)
+            # With more columns a row may be refused, by its number.
+            and len(self.margins) <= MAX_INTERVALS
+            and all(batch[-1] for batch in batches if batch)
+            and rows.ndim == 2
+            and is_constant(rows)
+        ):
+            return None
+        table = np.ascontiguousarray(evaluate(rows))
+        # As bytes, so that one gap equals another.
+        keys = table.view(f"V{table.itemsize * len(self.margins)}").ravel()
+        _, first, places, counts = np.unique(keys, True, True, True)
+        return Repeats(table[first], places, counts) if 1 < len(first) < 0.8 * len(table) else None
 
     def observe(self, rows: Tensor) -> tuple[list[Entry], Tensor]:
         """What the copula sees of each column, and each row's log likelihood under independence."""
