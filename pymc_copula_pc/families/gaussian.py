@@ -61,8 +61,11 @@ class Gaussian(Family):
         return log_rectangle(x, y, self.rho, a.log_width + b.log_width)
 
     def draw(self, stream: Stream) -> Point:
-        u, w = Point.from_score(stream.normal()), Point.from_score(stream.normal())
-        return Point.stack([u, self.inverse_conditional(w, u)])
+        # The first variable has correlation 1 with itself, so one pass makes both columns.
+        u, w = (Point.from_score(stream.normal()[..., None]) for _ in range(2))
+        return Gaussian(pt.switch([True, False], 1.0, self.rho[..., None])).inverse_conditional(
+            w, u
+        )
 
     def kendall_tau(self) -> Tensor:
         return 2 / np.pi * pt.arcsin(self.rho)
