@@ -9,11 +9,12 @@ import pymc as pm
 import pytensor
 import pytest
 import xarray as xr
+from pytensor.graph.traversal import io_toposort
 from scipy import stats
 
 import pymc_copula_pc as cp
 from pymc_copula_pc.distributions.joint import Joint
-from pymc_copula_pc.numerics.evaluate import Program
+from pymc_copula_pc.numerics.evaluate import Program, evaluate
 
 FRAME = pd.DataFrame({"cost": [0.5, 2.0, np.nan, 1.25], "visits": [0, 3, 1, 2]}, index=list("abcd"))
 GAMMA, POISSON = pm.Gamma.dist(2, 1), pm.Poisson.dist(2)
@@ -219,3 +220,53 @@ def test_new_rows_take_the_codes_of_the_fitted_categories():
         assert above.item() == pytest.approx(0.5)
     with pytest.raises(ValueError, match="'top', which is not in"):
         cp.exceedance(draws, "y", {"visits": "top"}, model=model)
+
+
+def rows_and_total(copula, margins, y):
+    with pm.Model() as model:
+        Joint("y", copula(pm.Flat("x")), margins, observed=y)
+    total = pm.pytensorf.rewrite_pregrad(model.logp())
+    return model, Program(model.value_vars, [*model.logp(model["y"], sum=False), total])
+
+
+def reads_every_row(model, count):
+    """Whether the density that a sampler sees computes anything for each row."""
+    nodes = io_toposort([], [pm.pytensorf.rewrite_pregrad(model.logp())])
+    return any(x.type.shape == (count,) for node in nodes for x in node.outputs)
+
+
+def test_repeated_counts_are_computed_once():
+    y = np.random.default_rng(0).poisson(2, (1001, 2)).astype(float)
+    y[::7, 0] = y[::11, 1] = np.nan
+    model, program = rows_and_total(cp.FrankCopula.dist, [POISSON, POISSON], y)
+    by_row, each = rows_and_total(cp.FrankCopula.dist, [pm.Poisson.dist([2] * 1001), POISSON], y)
+    (rows, total), (expected, _) = program(3.0), each(3.0)
+    np.testing.assert_allclose(rows, expected, rtol=1e-11, atol=1e-12)
+    assert total == pytest.approx(expected.sum(), rel=1e-12)
+    assert reads_every_row(by_row, 1001)
+    assert not reads_every_row(model, 1001)
+
+
+def test_censored_rows_keep_their_places_and_their_own_parameters():
+    rng = np.random.default_rng(0)
+    y, scale = np.minimum(rng.gamma(2, size=(30, 2)), [2, 3]), rng.uniform(1, 2, 30)
+    y[::9, 1] = np.nan
+
+    def rows(i):
+        first = pm.Censored.dist(pm.Gamma.dist(2, scale[i]), None, 2)
+        margins = [first, pm.Censored.dist(GAMMA, None, 3)]
+        copula = cp.GumbelCopula.dist(1 + scale[i])
+        return evaluate(pm.logp(Joint.dist(copula, margins), y[i]))
+
+    picked = [0, *(np.flatnonzero(np.all((y == [2, 3]) == k, axis=1))[0] for k in np.ndindex(2, 2))]
+    np.testing.assert_allclose(rows(slice(None))[picked], [rows(i) for i in picked], rtol=1e-12)
+
+
+def test_covariates_that_outgrow_censored_rows_are_refused():
+    with pm.Model() as model:
+        mu = pm.Flat("x") * pm.Data("age", [0.0, 1.0, 2.0])
+        margins = [pm.Censored.dist(pm.Normal.dist(mu), None, 1), pm.Normal.dist(mu)]
+        Joint("y", cp.FrankCopula.dist(2), margins, observed=[[0, 0.5], [1, 2], [0.3, 1]])
+    model.set_data("age", np.arange(4.0))
+    with pytest.raises((AssertionError, ValueError), match=r"(?i)shape"):
+        model.compile_logp(mode="FAST_COMPILE")({"x": 0.5})

@@ -181,3 +181,26 @@ def test_skipping_branches_changes_no_result(seed):
     expected = Program(inputs, outputs)(*args)
     for found, exact in zip(swept(inputs, outputs)(*args), expected, strict=True):
         np.testing.assert_allclose(found, exact, rtol=1e-11, atol=1e-13)
+
+
+def test_transposed_and_expanded_arrays_are_read_in_place():
+    a, b = pt.dmatrix(), pt.dvector()
+    function = swept([a, b], fuse(same, a.T) * b[:, None] + a.T)
+    assert [str(node.op) for node in function.maker.fgraph.apply_nodes] == ["Sweep"]
+    x, y = RNG.normal(size=(7, 45)), RNG.normal(size=45)
+    np.testing.assert_allclose(function(x, y), x.T * y[:, None] + x.T, atol=1e-14)
+
+
+def test_single_numbers_pass_between_sweeps_in_one_vector():
+    x, scale = pt.dvector(), pt.dscalar()
+    terms = [fuse(pt.exp, scale * k) * (fuse(same, x) ** k).sum() for k in (1, 2, 3)]
+    function = swept([x, scale], pt.switch(scale > 0, terms[0], terms[1]) + terms[2])
+    assert {node.nout for node in function.maker.fgraph.apply_nodes} == {1}
+    assert function([1, 2], 0.5) == pytest.approx(3 * np.exp(0.5) + 9 * np.exp(1.5), rel=1e-14)
+
+
+def test_jax_loops_over_many_rows_agree_with_numpy():
+    pytest.importorskip("jax")
+    x, ends = pt.dmatrix(), RNG.uniform(0, 9, (3, 700))
+    function = pytensor.function([x], iterate(count_up, [0], [x], 6)[0], mode="JAX")
+    np.testing.assert_array_equal(function(ends), np.minimum(np.ceil(ends), 6))

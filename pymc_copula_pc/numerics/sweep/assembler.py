@@ -78,10 +78,8 @@ class Assembler:
         """An index of None stands for the only element of an array."""
         return self._emit(Step.ELEMENT, [], position, dtype, index)
 
-    def load(self, position: int, dtype: str, broadcastable: Sequence[bool]) -> int:
-        axes = tuple(axis for axis, flat in enumerate(broadcastable) if not flat)
-        if not axes:
-            return self.element(position, dtype, None)
+    def load(self, position: int, dtype: str, axes: tuple[int | None, ...]) -> int:
+        """For each axis of the sweep, the array's own axis, or None if it is broadcast."""
         return self._emit(Step.LOAD, [], position, dtype, axes, varies=True)
 
     def store(self, step: Step, value: int, position: int, dtype: str) -> None:

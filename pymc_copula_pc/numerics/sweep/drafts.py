@@ -59,6 +59,8 @@ def draft(fgraph: FunctionGraph, group: Sequence[Apply], ndim: int) -> None:
     values: dict[Tensor, int] = {}
 
     def value(x: Tensor) -> int:
+        # A rewrite may have left an input of one element with a type that does not say so.
+        single = is_single(x) or is_single(group[0].outputs[0])
         while x not in values and is_single(x) and x.owner and isinstance(x.owner.op, DimShuffle):
             x = x.owner.inputs[0]
         if x in values:
@@ -69,7 +71,13 @@ def draft(fgraph: FunctionGraph, group: Sequence[Apply], ndim: int) -> None:
             return source.element(0, "float64", numbers.setdefault(number, len(numbers)))
         if element := _element_of(x):
             return source.element(inputs.setdefault(element[0], len(inputs)), x.dtype, element[1])
-        return source.load(inputs.setdefault(x, len(inputs)), x.dtype, x.type.broadcastable)
+        if single:
+            return source.element(inputs.setdefault(x, len(inputs)), x.dtype, None)
+        axes = tuple(None if flat else axis for axis, flat in enumerate(x.type.broadcastable))
+        while x.owner and isinstance(x.owner.op, DimShuffle) and x.owner.inputs[0].ndim <= ndim:
+            axes = tuple(None if axis is None else x.owner.op.new_order[axis] for axis in axes)
+            x = x.owner.inputs[0]
+        return source.load(inputs.setdefault(x, len(inputs)), x.dtype, axes)
 
     for node in group:
         args = [value(x) for x in node.inputs]
@@ -80,8 +88,8 @@ def draft(fgraph: FunctionGraph, group: Sequence[Apply], ndim: int) -> None:
 
     outputs = [x for x in values if any(user not in members for user, _ in fgraph.clients[x])]
     for position, x in enumerate(outputs, len(inputs)):
-        single = Step.TOTAL if isinstance(x.owner.op, Sum) else Step.SET
-        source.store(single if is_single(x) else Step.STORE, values[x], position, x.dtype)
+        step = Step.TOTAL if isinstance(x.owner.op, Sum) else Step.SET
+        source.store(step if is_single(x) else Step.STORE, values[x], position, x.dtype)
     op = _Draft(source, ndim, [x.type for x in outputs])
     new = op(pt.constant(np.array([*numbers, 0.0])), *list(inputs)[1:], return_list=True)
     fgraph.replace_all(list(zip(outputs, new, strict=True))[::-1], reason="copula_sweeps")
@@ -115,7 +123,10 @@ def _finish(fgraph: FunctionGraph, node: Apply, packed: dict[Tensor, tuple[Tenso
     source = node.op.source
     source.lines = [relocate(line) if line.step in _ACCESSES else line for line in source.lines]
     loads = [line.details for line in source.lines if line.step is Step.LOAD]
-    lengths = [next((i for i, _, axes in loads if k in axes), None) for k in range(node.op.ndim)]
+    lengths = [
+        next(((i, axes[k]) for i, _, axes in loads if axes[k] is not None), None)
+        for k in range(node.op.ndim)
+    ]
     results = [x.type for x in public]
     op = Sweep(write(source, node.op.ndim), tuple(lengths), tuple(results), len(private))
     new = op(*inputs, return_list=True)

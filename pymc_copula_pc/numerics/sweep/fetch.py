@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 _SIGNATURE = types.void(
-    types.CPointer(types.int64), *[types.int64] * 5, types.CPointer(types.float64)
+    *[types.CPointer(types.int64)] * 2, *[types.int64] * 4, types.CPointer(types.float64)
 )
 
 
@@ -22,23 +22,20 @@ def _pointer(typing_context: Any, address: Any, kind: Any) -> Any:
 
 
 @numba.cfunc(_SIGNATURE, cache=True, error_model="numpy")
-def fetch(table: Any, at: int, dtype: int, start: int, n: int, room: int, buffer: Any) -> None:
+def fetch(table: Any, view: Any, dtype: int, start: int, n: int, room: int, buffer: Any) -> None:
     """Read n elements from ``start`` on, and repeat the last up to ``room``.
 
-    The array's slot of the table begins at ``at``, and ``dtype`` is its place in ``DTYPES``.
+    ``view`` holds the array's address and strides, and ``dtype`` is its place in ``DTYPES``.
     """
     ndim, done = table[0], 0
-    width = table[ndim]
-    stride = table[at + 2 * ndim] if table[at + ndim] > 1 else 0
+    width, stride = table[ndim], view[ndim]
     # The axis before the last is stepped along too, since the last may be only a few columns.
-    height = table[ndim - 1] if ndim > 1 else 1
-    jump = table[at + 2 * ndim - 1] if ndim > 1 and table[at + ndim - 1] > 1 else 0
+    height, jump = (table[ndim - 1], view[ndim - 1]) if ndim > 1 else (1, 0)
     while done < n:
-        address, rest = table[at], start + done
+        address, rest = view[0], start + done
         count, column = min(n - done, width * height - rest % (width * height)), rest % width
         for axis in range(ndim, 0, -1):
-            if table[at + axis] > 1:
-                address += rest % table[axis] * table[at + ndim + axis]
+            address += rest % table[axis] * view[axis]
             rest //= table[axis]
         if dtype == 0 and (width == 1 or column + count <= width or jump == stride * width):
             step = (jump if width == 1 else stride) >> 3

@@ -30,14 +30,14 @@ def is_single(x: Tensor) -> bool:
 class Sweep(Op):
     """Runs LLVM ``code`` on arrays. An output of one element may be a sum over the rest.
 
-    ``lengths`` names, for each axis, an array that has its length, or None if that is 1.
+    ``lengths`` names, for each axis, an array and an axis with its length, or None for 1.
     After the ``results`` comes a vector of ``packed`` single numbers, if there are any.
     """
 
     __props__ = ("code", "lengths", "results", "packed")
 
     def __init__(
-        self, code: str, lengths: tuple[int | None, ...], results: tuple[Any, ...], packed: int
+        self, code: str, lengths: tuple[Any, ...], results: tuple[Any, ...], packed: int
     ) -> None:
         self.code = code
         self.lengths = lengths
@@ -60,9 +60,7 @@ class Sweep(Op):
 def _source(node: Apply) -> str:
     """A function that makes the outputs and runs the code."""
     inputs = [f"x{i}" for i in range(node.nin)]
-    shape = "".join(
-        "1, " if i is None else f"x{i}.shape[{axis}], " for axis, i in enumerate(node.op.lengths)
-    )
+    shape = "".join("x{}.shape[{}], ".format(*at) if at else "1, " for at in node.op.lengths)
     lines = [f"def sweep({', '.join(inputs)}):", f"shape = ({shape})"]
     for i, x in enumerate(node.outputs):
         size = x.type.shape if is_single(x) or i == len(node.op.results) else "shape"

@@ -51,11 +51,8 @@ class _Writer:
         self.buffers: dict[Line, ir.Value] = {}
         self.totals: dict[Line, Cell] = {}
 
-    def _slot(self, position: int) -> int:
-        return (1 + position) * (1 + 2 * self.ndim)
-
     def _entry(self, position: int, field: int) -> ir.Value:
-        index = WHOLE(self._slot(position) + field)
+        index = WHOLE((1 + position) * (1 + 2 * self.ndim) + field)
         return self.builder.load(self.builder.gep(self.table, [index]))
 
     def _address(self, line: Line, offset: ir.Value) -> ir.Value:
@@ -84,7 +81,8 @@ class _Writer:
         for step, _, details in lines:
             if step is Step.LOAD:
                 position, _, axes = details
-                faults += [("!=", self._entry(position, 1 + i), self.shape[i]) for i in axes]
+                pairs = (pair for pair in zip(axes, self.shape, strict=True) if pair[0] is not None)
+                faults += [("!=", self._entry(position, 1 + own), length) for own, length in pairs]
             elif step is Step.ELEMENT and details[2] is not None:
                 faults.append(("<=", self._entry(details[0], 1), WHOLE(details[2])))
         flags = [self.builder.icmp_signed(*fault) for fault in faults]
@@ -99,6 +97,7 @@ class _Writer:
             kind = FLOAT if line.step is Step.LOAD else _KINDS[line.details[1]]
             self.buffers[line] = on_stack(builder, kind, block)
             self.buffers[line].align = 64
+        self.views = {line: self._view(line) for line in lines if line.step is Step.LOAD}
         zero = Lanes(builder, ir.VectorType(FLOAT, WIDTH)(None))
         self.totals = {line: Cell(zero) for line in lines if line.step is Step.TOTAL}
 
@@ -109,12 +108,23 @@ class _Writer:
         for line, total in self.totals.items():
             builder.store(reduce(builder.fadd, total.get().split()), self._element(line))
 
+    def _view(self, line: Line) -> ir.Value:
+        """An array's address, and its stride along each axis of the sweep."""
+        position, _, axes = line.details
+        view = on_stack(self.builder, WHOLE, 1 + self.ndim)
+        strides = (
+            WHOLE(0) if i is None else self._entry(position, 1 + self.ndim + i) for i in axes
+        )
+        for i, entry in enumerate([self._entry(position, 0), *strides]):
+            self.builder.store(entry, self.builder.gep(view, [WHOLE(i)]))
+        return view
+
     def _write_block(self, stretches: list[Stretch], start: ir.Value, count: ir.Value) -> None:
         builder = self.builder
         room = builder.and_(builder.add(count, WHOLE(WIDTH - 1)), WHOLE(-WIDTH))
-        for (step, _, (position, dtype, *_)), buffer in self.buffers.items():
-            if step is Step.LOAD:
-                array = self.table, WHOLE(self._slot(position)), WHOLE(DTYPES.index(dtype))
+        for line, buffer in self.buffers.items():
+            if line.step is Step.LOAD:
+                array = self.table, self.views[line], WHOLE(DTYPES.index(line.details[1]))
                 call(builder, FETCH, ir.VoidType(), [*array, start, count, room, buffer])
         with cgutils.for_range_slice(builder, WHOLE(0), count, WHOLE(WIDTH)) as (self.row, _):
             places = join(builder, [WHOLE(i) for i in range(WIDTH)])
