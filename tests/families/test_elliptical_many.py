@@ -140,8 +140,7 @@ def test_eleven_intervals_get_an_error_that_names_the_row():
 
 
 @laws
-@pytest.mark.parametrize("at", [0.0, 0.8])
-def test_gradients_match_finite_differences(nu, at):
+def test_gradients_match_finite_differences(nu):
     kinds = ["pppp", "p-pp", "pipp", "ippi", "iipi"]
     low, high = cells(5, 4)
     low[-1, 0] = 0.0
@@ -149,8 +148,9 @@ def test_gradients_match_finite_differences(nu, at):
     corr = np.eye(4) + x * (one_factor(LOADINGS[:4]) - np.eye(4))
     rows = build(corr, None if nu is None else nu + x).log_ratio(entries(kinds, low, high))
     program = Program([x], [rows.sum(), pt.grad(rows.sum(), x)])
-    below, here, above = (program(np.float64(at + h)) for h in (-1e-5, 0, 1e-5))
-    assert here[1] == pytest.approx((above[0] - below[0]) / 2e-5, rel=1e-6)
+    for at in (0.0, 0.8):
+        below, here, above = (program(np.float64(at + h)) for h in (-1e-5, 0, 1e-5))
+        assert here[1] == pytest.approx((above[0] - below[0]) / 2e-5, rel=1e-6)
 
 
 @laws
