@@ -64,10 +64,11 @@ def test_comparisons_treat_nan_as_numpy_does():
     a = fuse(same, x)
     outputs = [a < y, a >= y, pt.neq(a, y), pt.isinf(a + y), pt.isnan(a - y) | ~(a > y)]
     outputs += [pt.maximum(a, y), pt.minimum(a, y), pt.clip(a, y, 2.0), pt.switch(a, y, 3.0)]
+    outputs.append(fuse(lambda a, y: pt.switch(a > 0, a, 0.0) * y, a, y))
     edges = np.array([-np.inf, -1, 0, 1, np.inf, np.nan])
     found = swept([x, y], outputs)(edges[:, None], edges[None])
     expected = Program([x, y], outputs)(edges[:, None], edges[None])
-    for i in (0, 1, 2, 3, 4, 5, 6, 8):
+    for i in (0, 1, 2, 3, 4, 5, 6, 8, 9):
         np.testing.assert_array_equal(found[i], expected[i], strict=True)
     np.testing.assert_array_equal(found[7][:, :4], expected[7][:, :4])
 

@@ -1,6 +1,6 @@
 """The translation of scalar operations into lines, each of which computes one value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -100,12 +100,8 @@ class Assembler:
         step = STEPS[type(op)]
         if step is Step.POWER and (power := self._known.get(args[1])) in (2, 3, 4):
             step, args = Step.MULTIPLY, [args[0]] * int(power)
-        if step is Step.MULTIPLY:
-            return [reduce(self._multiply, args)]
-        if step is Step.ADD:
-            return [reduce(self._add, args)]
-        if step is Step.DIVIDE:
-            return [self._divide(*args)]
+        if step in (Step.ADD, Step.MULTIPLY):
+            return [reduce(lambda *pair: self._emit(step, sorted(pair)), args)]
         if step is Step.SWITCH:
             return [self._switch(*args)]
         if step is Step.ABS:
@@ -118,37 +114,6 @@ class Assembler:
         if condition in self._known:
             return yes if self._known[condition] else no
         return yes if yes == no else self._emit(Step.SWITCH, [condition, yes, no])
-
-    def _gate(self, x: int) -> tuple[int, ...]:
-        """The operands of a switch with a branch of 0, which is how a gradient enters a branch."""
-        step, operands, _ = self.lines[x]
-        is_gate = step is Step.SWITCH and 0 in map(self._known.get, operands[1:])
-        return operands if is_gate and x not in self.fixed else ()
-
-    def _inside(self, scale: Callable[[int, int], int], gate: int, factor: int) -> int:
-        """Scale a gate from within, so that the factor is skipped along with the branch."""
-        condition, *branches = self._gate(gate)
-        scaled = (x if self._known.get(x) == 0 else scale(x, factor) for x in branches)
-        return self._switch(condition, *scaled)
-
-    def _add(self, x: int, y: int) -> int:
-        if 0 in (self._known.get(x), self._known.get(y)):
-            return y if self._known.get(x) == 0 else x
-        if (a := self._gate(x)) and (b := self._gate(y)) and a[0] == b[0]:
-            return self._switch(a[0], *map(self._add, a[1:], b[1:]))
-        return self._emit(Step.ADD, sorted([x, y]))
-
-    def _multiply(self, x: int, y: int) -> int:
-        if 1 in (self._known.get(x), self._known.get(y)):
-            return y if self._known.get(x) == 1 else x
-        if self._gate(x) or self._gate(y):
-            return self._inside(self._multiply, *((x, y) if self._gate(x) else (y, x)))
-        return self._emit(Step.MULTIPLY, sorted([x, y]))
-
-    def _divide(self, x: int, y: int) -> int:
-        return (
-            self._inside(self._divide, x, y) if self._gate(x) else self._emit(Step.DIVIDE, [x, y])
-        )
 
     def _inline(self, op: ps.Composite | ScalarLoop, args: Sequence[int]) -> list[int]:
         values = dict(zip(op.fgraph.inputs, args, strict=True))

@@ -86,7 +86,9 @@ def draft(fgraph: FunctionGraph, group: Sequence[Apply], ndim: int) -> None:
         results = args if is_copy else source.apply(node.op.scalar_op, args)
         values.update(zip(node.outputs, results, strict=False))
 
-    outputs = [x for x in values if any(user not in members for user, _ in fgraph.clients[x])]
+    # A neighbour that was drafted first may have left a node with no users, and out of the graph.
+    users = fgraph.clients
+    outputs = [x for x in values if any(user not in members for user, _ in users.get(x, ()))]
     for position, x in enumerate(outputs, len(inputs)):
         step = Step.TOTAL if isinstance(x.owner.op, Sum) else Step.SET
         source.store(step if is_single(x) else Step.STORE, values[x], position, x.dtype)
