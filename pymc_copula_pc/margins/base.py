@@ -29,6 +29,12 @@ class Parametric:
     def core_axes(self) -> int:
         return 0
 
+    def is_opaque(self) -> bool:
+        """Whether it may hold values for each row that are not among its parameters."""
+        values = (getattr(self, field.name) for field in fields(self))
+        parts = (x for value in values for x in (value if isinstance(value, tuple) else [value]))
+        return any(isinstance(part, Parametric) and part.is_opaque() for part in parts)
+
     def map_parameters(self, function: Callable[[Tensor, int], Tensor]) -> Self:
         """A copy with ``function(tensor, core axes)`` in place of each parameter."""
 

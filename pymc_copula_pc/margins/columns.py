@@ -55,7 +55,7 @@ class Columns:
         """Fixed counts with no covariates have few distinct rows, which are all that matter."""
         batches = (x.broadcastable[: x.ndim - core] for x, core in self.parameters())
         if not (
-            all(margin.is_discrete for margin in self.margins)
+            all(margin.is_discrete and not margin.is_opaque() for margin in self.margins)
             # With more columns a row may be refused, by its number.
             and len(self.margins) <= MAX_INTERVALS
             and all(batch[-1] for batch in batches if batch)
@@ -77,7 +77,7 @@ class Columns:
     def log_likelihood(self, rows: Tensor) -> Tensor:
         """Gaps, which are NaN, are integrated out."""
         entries, own = self.observe(rows)
-        if (mask := _rows_to_set_apart(entries)) is not None:
+        if (mask := _rows_to_set_apart(self.margins, entries)) is not None:
 
             def part(take: Take) -> Tensor:
                 return self.map_parameters(take).log_likelihood(take(rows, 1))
@@ -95,12 +95,12 @@ class Columns:
         return pt.stack(pt.broadcast_arrays(*columns), axis=-1)
 
 
-def _rows_to_set_apart(entries: Sequence[Entry]) -> Tensor | None:
+def _rows_to_set_apart(margins: Sequence[Margin], entries: Sequence[Entry]) -> Tensor | None:
     """Those of a pair that hold an interval, if they are fixed and there are others.
 
     Each set then goes from its margins to its gradient in one pass, with no work for the other.
     """
-    if len(entries) > 2:
+    if len(margins) > 2 or any(margin.is_opaque() for margin in margins):
         return None
     mask = entries[0].is_interval | entries[1].is_interval
     is_mixed = mask.ndim == 1 and is_constant(mask) and can_hold(mask) and can_hold(~mask)

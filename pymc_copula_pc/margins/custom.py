@@ -89,6 +89,9 @@ class Custom(Margin):
         margin.observe(pt.dscalar())
         return margin
 
+    def is_opaque(self) -> bool:
+        return True
+
     @property
     def is_discrete(self) -> bool:
         return not self.template.variable.dtype.startswith("float")

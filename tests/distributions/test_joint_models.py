@@ -247,13 +247,14 @@ def test_repeated_counts_are_computed_once():
     assert not reads_every_row(model, 1001)
 
 
-def test_censored_rows_keep_their_places_and_their_own_parameters():
+@pytest.mark.parametrize("law", [pm.Gamma, pm.Moyal])
+def test_censored_rows_keep_their_places_and_their_own_parameters(law):
     rng = np.random.default_rng(0)
     y, scale = np.minimum(rng.gamma(2, size=(30, 2)), [2, 3]), rng.uniform(1, 2, 30)
     y[::9, 1] = np.nan
 
     def rows(i):
-        first = pm.Censored.dist(pm.Gamma.dist(2, scale[i]), None, 2)
+        first = pm.Censored.dist(law.dist(2, scale[i]), None, 2)
         margins = [first, pm.Censored.dist(GAMMA, None, 3)]
         copula = cp.GumbelCopula.dist(1 + scale[i])
         return evaluate(pm.logp(Joint.dist(copula, margins), y[i]))
