@@ -106,7 +106,7 @@ class Copula(ABC):
         """Every tensor parameter, with its number of core axes."""
         found = []
         for field in fields(self):
-            for leaf in _leaves(getattr(self, field.name)):
+            for leaf in leaves(getattr(self, field.name)):
                 if isinstance(leaf, Copula):
                     found += leaf.parameters()
                 elif isinstance(leaf, Variable):
@@ -135,14 +135,14 @@ class Copula(ABC):
         return self.map_parameters(lambda *_: next(remaining))
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if type(value) is tuple:
         for item in value:
-            yield from _leaves(item)
+            yield from leaves(item)
     else:
         yield value
 
 
 def _parts(copula: Copula) -> list[Copula]:
     values = tuple(getattr(copula, field.name) for field in fields(copula))
-    return [leaf for leaf in _leaves(values) if isinstance(leaf, Copula)]
+    return [leaf for leaf in leaves(values) if isinstance(leaf, Copula)]

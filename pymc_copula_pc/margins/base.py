@@ -9,6 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph.basic import Variable
 
+from pymc_copula_pc.families.base import leaves
 from pymc_copula_pc.families.entries import can_hold
 from pymc_copula_pc.families.unit import LOG_ZERO, Point
 from pymc_copula_pc.numerics.evaluate import evaluate
@@ -31,8 +32,7 @@ class Parametric:
 
     def is_opaque(self) -> bool:
         """Whether it may hold values for each row that are not among its parameters."""
-        values = (getattr(self, field.name) for field in fields(self))
-        parts = (x for value in values for x in (value if isinstance(value, tuple) else [value]))
+        parts = leaves(tuple(getattr(self, field.name) for field in fields(self)))
         return any(isinstance(part, Parametric) and part.is_opaque() for part in parts)
 
     def map_parameters(self, function: Callable[[Tensor, int], Tensor]) -> Self:

@@ -4,7 +4,7 @@ The angle over the score is a smooth function of the squared score and of 1/ν. 
 solved for once on a grid of both, and a polynomial through that gives the rest to rounding error.
 """
 
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 
 import numpy as np
 import pytensor.tensor as pt
@@ -16,7 +16,7 @@ from pymc_copula_pc.numerics.evaluate import Program, evaluate, is_constant
 from pymc_copula_pc.numerics.kernels import fuse, iterate
 from pymc_copula_pc.numerics.logspace import log_cosh
 from pymc_copula_pc.numerics.markers import with_derivatives
-from pymc_copula_pc.numerics.tensors import Tensor, as_float, magnitude
+from pymc_copula_pc.numerics.tensors import Tensor, as_float, magnitude, polynomial
 
 _TERMS, _NU_TERMS = 26, 36
 # Beyond this score, or below this ν, the polynomial would need more terms.
@@ -65,11 +65,8 @@ def _table() -> Array:
 
 def _horner(t: Tensor, *powers: Tensor) -> Tensor:
     """In t², so that two sums go on side by side."""
-    even, odd = (
-        reduce(lambda total, power: total * (t * t) + power, terms[::-1])
-        for terms in (powers[::2], powers[1::2])
-    )
-    return odd * t + even
+    square = t * t
+    return polynomial(square, powers[1::2]) * t + polynomial(square, powers[::2])
 
 
 def _solve(z: Tensor, nu: Tensor, wanted: Tensor) -> list[Tensor]:

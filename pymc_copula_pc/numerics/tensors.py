@@ -35,9 +35,9 @@ def magnitude(x: Tensor) -> Tensor:
     return pt.switch(x < 0, -x, x)
 
 
-def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+def polynomial(x: Tensor, coefficients: Sequence[float | Tensor]) -> Tensor:
     """Horner's rule, constant term first."""
-    total = float(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * x + float(coefficient)
+    *lower, total = (c if isinstance(c, Variable) else float(c) for c in coefficients)
+    for coefficient in reversed(lower):
+        total = total * x + coefficient
     return total

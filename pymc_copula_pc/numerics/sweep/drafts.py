@@ -115,9 +115,10 @@ def _finish(fgraph: FunctionGraph, node: Apply, packed: dict[Tensor, tuple[Tenso
     places = packed | {x: (pack[0], i) for i, x in enumerate(private)}
     inputs = list(dict.fromkeys(places[x][0] if x in places else x for x in node.inputs))
     slots = {x: i for i, x in enumerate([*inputs, *public, *pack])}
+    arrays = [*node.inputs, *node.outputs]
 
     def relocate(line: Line) -> Line:
-        x = [*node.inputs, *node.outputs][line.details[0]]
+        x = arrays[line.details[0]]
         if x in places:
             return line._replace(details=(slots[places[x][0]], "float64", places[x][1]))
         return line._replace(details=(slots[x], *line.details[1:]))

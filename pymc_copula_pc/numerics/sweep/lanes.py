@@ -54,7 +54,7 @@ class Lanes:
     __add__ = __radd__ = _binary("fadd", "add")
     __mul__ = __rmul__ = _binary("fmul", "mul")
     __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", reverse=True)
-    __truediv__, __rtruediv__ = _binary("fdiv", ""), _binary("fdiv", "", reverse=True)
+    __truediv__ = _binary("fdiv", "")
     __and__, __or__ = _binary("", "and_"), _binary("", "or_")
     __lshift__, __rshift__ = _binary("", "shl"), _binary("", "lshr")
     __lt__, __le__, __gt__, equals = map(_comparison, ["<", "<=", ">", "=="])
@@ -146,7 +146,7 @@ def on_stack(builder: ir.IRBuilder, kind: ir.Type, count: int | None = None) -> 
 
 
 class Cell:
-    """A variable, for a value that crosses a branch or goes round a loop."""
+    """A variable, for a value that goes round a loop."""
 
     def __init__(self, first: Lanes) -> None:
         self.builder, self.place = first.builder, on_stack(first.builder, first.value.type)
